@@ -52,7 +52,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   const committer: Committer = new Committer(async (batch) => {
     const observe = metrics.commitSeconds.startTimer()
     try {
-      await store.writer.write(batch)
+      await store.intake.accept(batch.toBlock())
       lastWriteFailed = false
       observe()
     } catch (error) {
@@ -111,7 +111,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     routes,
     // Tries a write itself, because a load balancer sends nothing more to a collector that is not ready.
     async checkReady() {
-      if (lastWriteFailed) await store.writer.probe()
+      if (lastWriteFailed) await store.intake.flush().then(() => store.writer.probe())
       lastWriteFailed = false
     },
     stop: refreshing.stop,

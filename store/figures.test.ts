@@ -3,8 +3,7 @@ import fc from 'fast-check'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { DAY_MS, floorTo, HOUR_MS } from './rollup/tiers.ts'
 import { sql } from './sql.ts'
-import { makeAttempt, openTestStore, record, rollUp } from './test/open.ts'
-import { AttemptBatch } from './write/batch.ts'
+import { blockOf, makeAttempt, openTestStore, record, rollUp } from './test/open.ts'
 
 let store
 beforeAll(async () => {
@@ -73,7 +72,7 @@ test('any order, batching and duplication gives the figures of a plain count', a
       for (const { picks, thenRollUp } of batches) {
         const batch = picks.map((pick) => attempts[pick % attempts.length])
         for (const attempt of batch) sent.add(attempt)
-        await store.writer.write(new AttemptBatch().add(batch))
+        await store.writer.write([blockOf(batch)])
         if (thenRollUp) await rollUp(store)
       }
       await rollUp(store)
@@ -133,7 +132,7 @@ test('a span whose resend lands in another series still counts once', async () =
 test('writes that race rebuilds, and rebuilds that race each other, lose nothing', async () => {
   const writing = Promise.all(
     Array.from({ length: 20 }, () =>
-      store.writer.write(new AttemptBatch().add([makeAttempt({ service: 'race', time: midnight })])),
+      store.writer.write([blockOf([{ service: 'race', time: midnight }])]),
     ),
   )
   let written = false
@@ -146,7 +145,7 @@ test('writes that race rebuilds, and rebuilds that race each other, lose nothing
 })
 
 test('attempts that a crash left without a mark are rolled up at the next start', async () => {
-  await store.upkeep.insertNative('attempts', new AttemptBatch().add([makeAttempt({ service: 'unmarked' })]).toNative())
+  await store.upkeep.insertNative('attempts', [blockOf([{ service: 'unmarked' }]).rows])
   await store.writer.markUnfinished()
   await rollUp(store)
   expect((await figuresOf('unmarked')).rows[0].attempts).toBe(1)

@@ -1,3 +1,4 @@
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { openEmbedded } from './connection/embedded.ts'
 import type { Engine } from './connection/engine.ts'
@@ -14,6 +15,8 @@ import { RollupBuilder } from './rollup/builder.ts'
 import { type Coverage, readCoverage } from './rollup/plan.ts'
 import { loadMigrations, migrate } from './schema/migrate.ts'
 import { sql } from './sql.ts'
+import { directIntake, type Intake } from './write/intake.ts'
+import { Journal } from './write/journal.ts'
 import { AttemptWriter } from './write/writer.ts'
 
 export interface StoreOptions {
@@ -38,6 +41,7 @@ export interface Store {
   alerting: Database
   /** For rollups, expiry and backups: no limits. */
   upkeep: Lane
+  intake: Intake
   writer: AttemptWriter
   rollups: RollupBuilder
   expiry: Expiry
@@ -63,22 +67,27 @@ export async function openStore(options: StoreOptions): Promise<Store> {
           caFile: options.clickhouseCaFile,
         })
   try {
-    return await assemble(engine, options.retention ?? DEFAULT_RETENTION)
+    return await assemble(engine, options)
   } catch (error) {
     await engine.close()
     throw error
   }
 }
 
-async function assemble(engine: Engine, retention: Retention): Promise<Store> {
+async function assemble(engine: Engine, { dataDir, retention = DEFAULT_RETENTION }: StoreOptions): Promise<Store> {
   const { mode, cluster } = engine
   const upkeep = await Lane.open(engine, LANE_SETTINGS.upkeep, 2)
   await migrate(upkeep, await loadMigrations(), cluster)
   const writes = await Lane.open(engine, LANE_SETTINGS.writes, 1)
   const alerting = await Lane.open(engine, LANE_SETTINGS.alerting, 2)
   const reads = await Lane.open(engine, LANE_SETTINGS.reads, mode === 'embedded' ? 3 : 8)
-
   const watch = await Lane.open(engine, LANE_SETTINGS.alerting, 1)
+
+  const writer = new AttemptWriter(writes)
+  const intake =
+    mode === 'embedded'
+      ? await Journal.open(join(dataDir, 'journal'), (blocks) => writer.write(blocks))
+      : directIntake(writer)
 
   const leadership = mode === 'server' ? new Leadership(watch) : undefined
   // A missed beat needs no report of its own: the lease runs out, and /readyz tells of the database.
@@ -97,7 +106,8 @@ async function assemble(engine: Engine, retention: Retention): Promise<Store> {
     reads,
     alerting,
     upkeep,
-    writer: new AttemptWriter(writes),
+    intake,
+    writer,
     rollups: new RollupBuilder(upkeep),
     expiry: new Expiry(upkeep, cluster, retention),
     figures: async (query, db = reads) => readFigures(db, await coverage(), query),
@@ -106,6 +116,7 @@ async function assemble(engine: Engine, retention: Retention): Promise<Store> {
     leads: (duty) => leadership?.leads(duty) ?? true,
     ping: cached(() => ping(watch), 500),
     async close() {
+      await intake.close()
       await heartbeat?.stop()
       await leadership?.resign().catch(() => {})
       await engine.close()

@@ -31,7 +31,7 @@ const chunkRoute = createRoute({
 
 export function backupRoutes({ store }: { store: Store }): OpenAPIHono {
   return createRouter()
-    .openapi(planRoute, async (c) => c.json(await planBackup(store.upkeep), 200))
+    .openapi(planRoute, async (c) => c.json(await planBackup(store), 200))
     .openapi(chunkRoute, async (c) => {
       const table = (await backedUpTables(store.reads)).find((name) => name === c.req.valid('param').table)
       if (!table) throw new Problem(404, 'No such table is backed up.', 'table')

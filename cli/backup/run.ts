@@ -24,7 +24,7 @@ export function backUpStore(folder: string, options: StoreOptions, progress: Pro
     throw new CommandError(`${options.dataDir} holds no Retrylens data.`)
   }
   return withStore(options, async (store) =>
-    writeBackup(folder, await planBackup(store.upkeep), (chunk) => exportChunk(store, chunk), progress),
+    writeBackup(folder, await planBackup(store), (chunk) => exportChunk(store, chunk), progress),
   )
 }
 

@@ -42,7 +42,7 @@ function expectStorableOrRefused(contentType, bytes) {
     ).toBe(true)
     expect((row.series.operation + row.errorMessage + row.correlationId).isWellFormed()).toBe(true)
   }
-  expect(new AttemptBatch().add(mapper.attempts).toNative().length).toBeGreaterThan(0)
+  expect(new AttemptBatch().add(mapper.attempts).toBlock().rows.length).toBeGreaterThan(0)
 }
 
 test.each([encodeJson, encodeProtobuf])('mutated and truncated bodies give sound rows or a refusal (%#)', (encode) => {

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { Database } from '../database.ts'
+import type { Store } from '../index.ts'
 import { TIERS } from '../rollup/tiers.ts'
 import { type AppliedMigration, readApplied } from '../schema/migrate.ts'
 import { raw, sql } from '../sql.ts'
@@ -47,7 +48,8 @@ export async function backedUpTables(db: Database): Promise<string[]> {
   return tables.map(({ name }) => name)
 }
 
-export async function planBackup(db: Database): Promise<BackupPlan> {
+export async function planBackup({ intake, upkeep: db }: Store): Promise<BackupPlan> {
+  await intake.flush()
   const chunks: Chunk[] = []
   for (const table of await backedUpTables(db)) chunks.push(...(await chunksOf(db, table)))
   return { migrations: await readApplied(db), chunks }

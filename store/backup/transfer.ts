@@ -20,7 +20,7 @@ export function exportChunk(store: Store, { table, from, to }: Omit<Chunk, 'rows
 /** Every table keeps one row per key, so loading a chunk again changes nothing. */
 export async function importChunk(store: Store, { table, from, to }: Chunk, blocks: Buffer): Promise<void> {
   if (blocks.length === 0) return
-  await store.upkeep.insertNative(table, blocks)
+  await store.upkeep.insertNative(table, [blocks])
   if (table !== 'attempts' || from === undefined || to === undefined) return
   await store.writer.markStored(from, to)
   while (!(await store.rollups.round()));

@@ -8,7 +8,7 @@ export interface Connection {
   /** Must succeed between a failure and the next use. */
   reset(): Promise<void>
   /** Runs `INSERT INTO table (columns)` over Native blocks. */
-  insertNative(target: string, blocks: Buffer): Promise<void>
+  insertNative(target: string, blocks: Buffer[]): Promise<void>
 }
 
 /** All that differs between the embedded engine and a server. */

@@ -49,7 +49,7 @@ export class Lane implements Database {
     await this.#use(({ client }) => client.insert({ table, values, format: 'JSONEachRow' }))
   }
 
-  insertNative(target: string, blocks: Buffer): Promise<void> {
+  insertNative(target: string, blocks: Buffer[]): Promise<void> {
     return this.#use((connection) => connection.insertNative(target, blocks))
   }
 

@@ -63,7 +63,7 @@ export async function openServer({ url, cluster, caFile, ...options }: ServerOpt
       client,
       reset: async () => {},
       async insertNative(target, blocks) {
-        const values = Readable.from([blocks], { objectMode: false })
+        const values = Readable.from(blocks, { objectMode: false })
         const { stream } = await client.exec({ query: `INSERT INTO ${target} FORMAT Native`, values })
         await stream.toArray()
       },

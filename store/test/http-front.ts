@@ -57,7 +57,7 @@ export async function startHttpFront(dataDir: string, tls?: { key: Buffer; cert:
     }
     try {
       const target = /^INSERT INTO (.*) FORMAT Native$/.exec(statement)?.[1]
-      if (target) return await connection.insertNative(target, data).then(() => Buffer.alloc(0))
+      if (target) return await connection.insertNative(target, [data]).then(() => Buffer.alloc(0))
       const { stream } = await connection.client.exec({
         query: `${statement}\n${data}`,
         clickhouse_settings: { default_format: (parameters.get('default_format') ?? 'TabSeparated') as 'TabSeparated' },

@@ -6,7 +6,7 @@ import { openServer } from '../connection/server.ts'
 import { openStore, type Store, type StoreOptions } from '../index.ts'
 import type { Series } from '../series.ts'
 import type { Attempt } from '../write/attempt.ts'
-import { AttemptBatch } from '../write/batch.ts'
+import { AttemptBatch, type Block } from '../write/batch.ts'
 import { startHttpFront } from './http-front.ts'
 
 export const scratchDir = (): string => mkdtempSync(join(tmpdir(), 'retrylens-test-'))
@@ -85,12 +85,17 @@ export function makeAttempt(partial: PartialAttempt = {}): Attempt {
   }
 }
 
+export function blockOf(attempts: readonly PartialAttempt[]): Block {
+  return new AttemptBatch().add(attempts.map(makeAttempt)).toBlock()
+}
+
 export async function rollUp(store: Store): Promise<void> {
+  await store.intake.flush()
   while (!(await store.rollups.round()));
 }
 
 /** Writes attempts and brings the rollups up to date. */
 export async function record(store: Store, attempts: readonly PartialAttempt[]): Promise<void> {
-  await store.writer.write(new AttemptBatch().add(attempts.map(makeAttempt)))
+  await store.writer.write([blockOf(attempts)])
   await rollUp(store)
 }

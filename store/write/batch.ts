@@ -2,11 +2,18 @@ import { BUCKET_MS, ERROR_CLASSES, OUTCOMES, STOP_REASONS } from '@retrylens/sdk
 import type { Attempt } from './attempt.ts'
 import { Enum, Id, Name, nativeBlock, OptionalFloat, Text, Whole32, Whole64 } from './native.ts'
 
+/** Attempts, encoded and ready to store. */
+export interface Block {
+  /** In ClickHouse's Native format, which names its columns. */
+  rows: Buffer
+  /** The 10-second buckets touched, counted from the epoch. */
+  buckets: number[]
+}
+
 /** Attempts on their way to one insert. They are held as columns, so that the objects can be collected young. */
 export class AttemptBatch {
   size = 0
-  /** The 10-second buckets touched, counted from the epoch. */
-  readonly buckets = new Set<number>()
+  readonly #buckets = new Set<number>()
 
   readonly #columns = {
     start_time: new Whole64("DateTime64(6, 'UTC')"),
@@ -72,7 +79,7 @@ export class AttemptBatch {
       columns.idempotency_key_hash.push(row.idempotencyKeyHash)
       columns.quota_available.push(row.quotaAvailable)
       columns.quota_capacity.push(row.quotaCapacity)
-      this.buckets.add(Math.floor(row.startUs / (BUCKET_MS * 1000)))
+      this.#buckets.add(Math.floor(row.startUs / (BUCKET_MS * 1000)))
     }
     this.size += rows.length
     return this
@@ -81,12 +88,12 @@ export class AttemptBatch {
   /** Empties the batch and keeps its memory. */
   clear(): this {
     for (const column of Object.values(this.#columns)) column.clear()
-    this.buckets.clear()
+    this.#buckets.clear()
     this.size = 0
     return this
   }
 
-  toNative(): Buffer {
-    return nativeBlock(this.#columns, this.size)
+  toBlock(): Block {
+    return { rows: nativeBlock(this.#columns, this.size), buckets: [...this.#buckets] }
   }
 }

@@ -2,7 +2,7 @@ import { randomInt } from 'node:crypto'
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import type { Lane } from '../connection/lane.ts'
 import { sql, startsWithin } from '../sql.ts'
-import type { AttemptBatch } from './batch.ts'
+import type { Block } from './batch.ts'
 import { nativeBlock, Whole32, Whole64 } from './native.ts'
 
 const BUCKET_SECONDS = BUCKET_MS / 1000
@@ -20,10 +20,10 @@ export class AttemptWriter {
   }
 
   /** Resolves once the attempts are on disk. Repeating it is harmless. */
-  async write(batch: AttemptBatch): Promise<void> {
-    const { buckets } = batch
+  async write(blocks: readonly Block[]): Promise<void> {
+    const buckets = blocks.flatMap((block) => block.buckets)
     try {
-      await this.#lane.insertNative('attempts', batch.toNative())
+      await this.#lane.insertNative('attempts', blocks.map(({ rows }) => rows))
     } finally {
       // An insert that failed may have been stored all the same, so the next mark covers its buckets too.
       for (const bucket of buckets) this.#unmarked.add(bucket)
@@ -69,7 +69,7 @@ export class AttemptWriter {
       columns.marked.push(mark)
     }
     try {
-      await this.#lane.insertNative('dirty_buckets (bucket, writer, marked)', nativeBlock(columns, buckets.length))
+      await this.#lane.insertNative('dirty_buckets (bucket, writer, marked)', [nativeBlock(columns, buckets.length)])
     } catch (error) {
       for (const bucket of buckets) this.#unmarked.add(bucket)
       throw error

@@ -1,0 +1,88 @@
+import { mkdir, open } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import type { Block } from './batch.ts'
+import type { Intake } from './intake.ts'
+import { JournalFile } from './journal-file.ts'
+
+/** Roughly 130,000 attempts. Larger inserts are hardly cheaper, and need more memory. */
+const FULL_BYTES = 16 * 2 ** 20
+/** Searching the journal for more IDs than this takes longer than emptying it. */
+const MAX_SEARCHED_IDS = 8
+
+/**
+ * Makes attempts durable with one append, and moves them to the tables in bulk: an insert has a fixed cost of about
+ * 10 ms, and small ones leave much merging to do. One file fills while the other is emptied.
+ */
+export class Journal implements Intake {
+  readonly #store: (blocks: Block[]) => Promise<void>
+  #filling: JournalFile
+  #emptying: JournalFile
+  #lastMove: Promise<unknown> = Promise.resolve()
+  #nextMove: Promise<void> | undefined
+  #moveFailed = false
+
+  private constructor(files: [JournalFile, JournalFile], store: (blocks: Block[]) => Promise<void>) {
+    ;[this.#filling, this.#emptying] = files
+    this.#store = store
+  }
+
+  /** What an earlier process left is moved by the first flush. */
+  static async open(folder: string, store: (blocks: Block[]) => Promise<void>): Promise<Journal> {
+    await mkdir(folder, { recursive: true, mode: 0o700 })
+    const files = await Promise.all([JournalFile.open(join(folder, 'a')), JournalFile.open(join(folder, 'b'))])
+    await Promise.all([folder, dirname(folder)].map(syncFolder))
+    return new Journal(files, store)
+  }
+
+  async accept(block: Block): Promise<void> {
+    // Senders wait, or are refused, before the journal can run far ahead of the tables.
+    if (this.#moveFailed || this.#filling.size >= 2 * FULL_BYTES) await this.flush()
+    await this.#filling.append(block)
+    // Its failure shows at the next call.
+    if (this.#filling.size >= FULL_BYTES) this.flush().catch(() => {})
+  }
+
+  async flush(ids?: readonly string[]): Promise<void> {
+    const waiting = [...this.#emptying.blocks, ...this.#filling.blocks]
+    if (waiting.length === 0 || (ids && !mayHaveAny(waiting, ids))) return
+    // A move that has begun may not cover the caller's attempts, so all who come meanwhile share the next.
+    if (!this.#nextMove) {
+      this.#nextMove = this.#lastMove.then(() => this.#move())
+      this.#lastMove = this.#nextMove.then(
+        () => (this.#moveFailed = false),
+        () => (this.#moveFailed = true),
+      )
+    }
+    return this.#nextMove
+  }
+
+  /** Whatever cannot be moved now stays on disk for the next start. */
+  async close(): Promise<void> {
+    await this.flush().catch(() => {})
+    await Promise.all([this.#filling.close(), this.#emptying.close()])
+  }
+
+  async #move(): Promise<void> {
+    this.#nextMove = undefined
+    // Left by a failed move or an earlier process.
+    await this.#emptying.empty(this.#store)
+    ;[this.#filling, this.#emptying] = [this.#emptying, this.#filling]
+    await this.#emptying.empty(this.#store)
+  }
+}
+
+/** A row holds an ID as text or, for a trace or a span, as bytes. A chance match only costs an early flush. */
+function mayHaveAny(blocks: Block[], ids: readonly string[]): boolean {
+  if (ids.length > MAX_SEARCHED_IDS) return true
+  const forms = ids.flatMap((id) => [
+    Buffer.from(id),
+    ...(/^(?:[\da-f]{16}){1,2}$/i.test(id) ? [Buffer.from(id, 'hex')] : []),
+  ])
+  return blocks.some(({ rows }) => forms.some((form) => rows.includes(form)))
+}
+
+/** A new file survives a power cut only once its folder is synced too. */
+async function syncFolder(path: string): Promise<void> {
+  const folder = await open(path)
+  await folder.sync().finally(() => folder.close())
+}
