@@ -9,6 +9,7 @@ import { backupRoutes } from './backup/routes.ts'
 import { breakdownRoutes } from './breakdown/routes.ts'
 import type { ConfigHolder } from './config/holder.ts'
 import { findingsRoutes } from './findings/routes.ts'
+import { withLatestAttempts } from './fresh.ts'
 import { createRouter } from './http.ts'
 import { incidentsRoutes } from './incidents/routes.ts'
 import { ratesRoutes } from './rates/routes.ts'
@@ -25,6 +26,8 @@ export interface ApiDeps {
 /** Every route under /api/v1, and the document that describes them. */
 export function createApi(deps: ApiDeps): OpenAPIHono {
   const api = createRouter()
+  for (const name of ['breakdown', 'findings', 'policy', 'timeline'])
+    api.use(`/api/v1/${name}`, withLatestAttempts(deps.store))
   api.route('/', ratesRoutes(deps))
   api.route('/', breakdownRoutes(deps))
   api.route('/', sequencesRoutes(deps))

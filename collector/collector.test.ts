@@ -86,6 +86,7 @@ describe('the official exporters', () => {
     await exportWith(new ProtobufExporter({ url }), 'proto', startTime)
     await exportWith(new ProtobufExporter({ url, compression: 'gzip' }), 'proto-gzip', startTime)
 
+    await service.settle()
     const rows = await service.store.reads.query(sql`
       SELECT * EXCEPT (service, trace_id, own_sequence_id), count() AS copies FROM attempts WHERE environment = 'prod' GROUP BY ALL`)
     expect(rows.map(({ copies }) => copies)).toEqual([4, 4])
@@ -116,7 +117,7 @@ describe('the official exporters', () => {
 
 const shared = sharedPath('otlp')
 test.skipIf(!shared)('every public OTLP file is accepted and adds nothing', async () => {
-  const stored = () => service.store.reads.query(sql`SELECT count() AS rows FROM attempts`)
+  const stored = () => service.settle().then(() => service.store.reads.query(sql`SELECT count() AS rows FROM attempts`))
   const before = await stored()
   const files = readdirSync(shared, { recursive: true }).filter((name) => /\.(json|pb)$/.test(name))
   expect(files.length).toBeGreaterThan(5)
@@ -270,6 +271,7 @@ describe('collecting', () => {
         message: 'https://user:S3CRET@host/x?sig=S3CRET and Bearer S3CRET',
       },
     ])
+    await service.settle()
     const rows = await service.store.reads.query(sql`SELECT * FROM attempts WHERE correlation_id = 'leak'`)
     expect(rows).toHaveLength(1)
     expect(JSON.stringify(rows)).not.toContain('S3CRET')

@@ -4,7 +4,7 @@ import { type Attempt, MAX_ID_LENGTH } from '../store/write/attempt.ts'
 import { LIMITS } from './limits.ts'
 import type { PartialSuccess } from './otlp/encodings.ts'
 import { SLOT, type Span, type SpanVisitor, type Value } from './otlp/span.ts'
-import { clip, rememberingScrub } from './scrub.ts'
+import { rememberingScrub } from './scrub.ts'
 import type { SeriesRegistry, ServiceSeries } from './series-registry.ts'
 
 const cleanName = rememberingScrub(LIMITS.nameLength, 'name')
@@ -85,7 +85,9 @@ export class AttemptMapper implements SpanVisitor {
       traceId: span.traceId,
       spanId: span.spanId,
       durationUs: Math.min(Math.max(Math.round(span.endNs / 1000) - startUs, 0) || 0, MAX_MS * 1000),
-      series: this.#service.series(cleanName(dependency), cleanName(span.name)),
+      // Known names have been cleaned before.
+      series:
+        this.#service.known(dependency, span.name) ?? this.#service.series(cleanName(dependency), cleanName(span.name)),
       serviceVersion: this.#version,
       library: cleanName(text(values[SLOT.library])),
       sequenceId: isSummary ? span.spanId : sequenceId || impliedSequenceId(span),
@@ -160,7 +162,7 @@ function text(value: Value | undefined): string {
 }
 
 function id(value: Value | undefined): string {
-  return value === undefined ? '' : clip(text(value), MAX_ID_LENGTH)
+  return value === undefined ? '' : text(value).slice(0, MAX_ID_LENGTH)
 }
 
 /** A number that is not negative; undefined for anything else. */

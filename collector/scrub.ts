@@ -35,18 +35,14 @@ const ALL: Pattern[] = [
   ],
 ]
 
-/** Cuts text to a length, and repairs half an emoji, whether it came so or was cut so here. */
-export function clip(text: string, maxLength: number): string {
-  return (text.length > maxLength ? text.slice(0, maxLength) : text).toWellFormed()
-}
-
 /** Text without the secrets that we can recognise, and no longer than `maxLength`. */
 export function scrub(text: string, maxLength: number, kind: 'message' | 'name' = 'message'): string {
   // Only so much is searched. The word cut there is dropped, as it may be the start of a secret that no longer matches.
   const searched = maxLength * 4
   let clean = text.length > searched ? text.slice(0, Math.max(text.lastIndexOf(' ', searched), maxLength * 2)) : text
   for (const [pattern, replacement] of kind === 'name' ? BY_FORM : ALL) clean = clean.replace(pattern, replacement)
-  return clip(clean, maxLength)
+  // Half an emoji is repaired, whether it came so or was cut so here.
+  return clean.slice(0, maxLength).toWellFormed()
 }
 
 const REMEMBERED = 5000

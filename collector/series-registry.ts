@@ -1,4 +1,5 @@
-import { FOLDED_NAME, type Series } from '../store/series.ts'
+import { FOLDED_NAME } from '@retrylens/sdk/attributes'
+import type { Series } from '../store/series.ts'
 import { LIMITS } from './limits.ts'
 
 /** The series of one service in one environment. */
@@ -16,19 +17,23 @@ export class ServiceSeries {
     this.#registry = registry
   }
 
+  known(dependency: string, operation: string): Series | undefined {
+    return this.#byDependency.get(dependency)?.get(operation)
+  }
+
   /** The series itself while there is room; then its dependency's catch-all; then the service's. */
   series(dependency: string, operation: string): Series {
-    const operations = this.#byDependency.get(dependency)
-    const known = operations?.get(operation)
+    const known = this.known(dependency, operation)
     if (known) return known
     const { maxPerService, isFull } = this.#registry
     if (this.#count < maxPerService && !isFull) return this.#add(dependency, operation)
 
     if (!this.#folding) this.#registry.onFolding(this.#environment, this.#service)
     this.#folding = true
-    const keepsName = operations !== undefined || (this.#count < maxPerService + LIMITS.foldedDependencies && !isFull)
+    const keepsName =
+      this.#byDependency.has(dependency) || (this.#count < maxPerService + LIMITS.foldedDependencies && !isFull)
     const name = keepsName ? dependency : FOLDED_NAME
-    return this.#byDependency.get(name)?.get(FOLDED_NAME) ?? this.#add(name, FOLDED_NAME)
+    return this.known(name, FOLDED_NAME) ?? this.#add(name, FOLDED_NAME)
   }
 
   #add(dependency: string, operation: string): Series {

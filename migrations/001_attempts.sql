@@ -50,7 +50,7 @@ PRIMARY KEY start_time
 ORDER BY (start_time, span_id, trace_id)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
     -- Parts hardly overlap in time, so many of them cost a query little, while each round of merging rewrites every row.
-    merge_selector_base = 32;
+    merge_selector_base = 32, enable_vertical_merge_algorithm = 0;
 
 -- Says in which seconds an ID occurs. A collision only costs a look-up one more second to read.
 -- shard by: id_hash

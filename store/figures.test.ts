@@ -131,9 +131,7 @@ test('a span whose resend lands in another series still counts once', async () =
 
 test('writes that race rebuilds, and rebuilds that race each other, lose nothing', async () => {
   const writing = Promise.all(
-    Array.from({ length: 20 }, () =>
-      store.writer.write([blockOf([{ service: 'race', time: midnight }])]),
-    ),
+    Array.from({ length: 20 }, () => store.writer.write([blockOf([{ service: 'race', time: midnight }])])),
   )
   let written = false
   void writing.then(() => {

@@ -1,21 +1,26 @@
 import type { Database } from './database.ts'
-import { join, or, type Sql, sql, startsWithin } from './sql.ts'
+import { or, type Sql, sql, startsWithin } from './sql.ts'
+
+/** Text, or a trace ID's bytes. */
+export type Id = string | Buffer
 
 const FEW = 20
 /** An ID that is this common is found soon enough by reading on from its first second. */
 const MAX_LISTED = 10_000
 
 /**
- * The epoch seconds in which any of the IDs may occur. The index has trace IDs (as bytes), correlation IDs, parent
+ * The epoch seconds in which any of the IDs may occur. The index has trace IDs, correlation IDs, parent
  * sequence IDs, and the IDs of sequences with a failure.
  */
-export async function secondsWithIds(db: Database, ids: readonly (string | Sql)[]): Promise<number[]> {
-  const hashOf = (id: string | Sql): Sql => sql`greatest(toUInt32(cityHash64(${id})), 1)`
+export async function secondsWithIds(db: Database, ids: readonly Id[]): Promise<number[]> {
+  const hashOf = (id: Id | Sql): Sql => sql`greatest(toUInt32(cityHash64(${id})), 1)`
   // A subquery has a fixed cost, and a list one for each item.
-  const hashes = ids.length <= FEW ? join(ids.map(hashOf)) : sql`SELECT ${hashOf(sql`arrayJoin(${ids})`)}`
+  const isWanted =
+    ids.length <= FEW
+      ? or(ids.map((id) => sql`id_hash = ${hashOf(id)}`))
+      : sql`id_hash IN (SELECT ${hashOf(sql`arrayJoin(${ids})`)})`
   const [found] = await db.query<{ seconds: number[] }>(sql`
-    SELECT groupUniqArray(toUInt32(second)) AS seconds FROM attempt_index WHERE id_hash IN (${hashes})
-    SETTINGS max_threads = 1`)
+    SELECT groupUniqArray(toUInt32(second)) AS seconds FROM attempt_index PREWHERE ${isWanted} SETTINGS max_threads = 1`)
   return found?.seconds ?? []
 }
 

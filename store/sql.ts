@@ -7,7 +7,7 @@ export class Sql {
   }
 }
 
-export type SqlValue = Sql | string | number | bigint | boolean | readonly SqlValue[]
+export type SqlValue = Sql | string | Buffer | number | bigint | boolean | readonly SqlValue[]
 
 /**
  * Builds SQL with values as literals; an array becomes `[a, b]`. Bound parameters would be the usual way, but the
@@ -38,6 +38,11 @@ export function or(conditions: readonly Sql[]): Sql {
   return conditions.length === 0 ? sql`0` : sql`(${join(conditions, ' OR ')})`
 }
 
+/** `=` is planned much faster than `IN`. */
+export function oneOf(column: Sql, values: readonly SqlValue[]): Sql {
+  return values.length === 1 ? sql`${column} = ${values[0] as SqlValue}` : sql`${column} IN ${values}`
+}
+
 /** Epoch milliseconds, to compare with a DateTime64 column. Fractions are kept to the microsecond. */
 export function instant(epochMs: number): Sql {
   return microsecond(Math.round(epochMs * 1000))
@@ -64,12 +69,13 @@ export function startsWithin({ from, to }: { from: number; to: number }): Sql {
 function literal(value: SqlValue): string {
   if (value instanceof Sql) return value.text
   if (typeof value === 'string') return `'${value.replace(/[^\w .:/-]+/g, escapeBytes)}'`
+  if (value instanceof Uint8Array) return `'${escapeBytes(value)}'`
   if (typeof value === 'object') return `[${value.map(literal).join(', ')}]`
   if (typeof value === 'number' && !Number.isFinite(value)) throw new RangeError(`${value} cannot be sent as SQL`)
   // The brackets keep `x-${-1}` from starting a comment.
   return typeof value !== 'boolean' && value < 0 ? `(${value})` : String(value)
 }
 
-function escapeBytes(text: string): string {
+function escapeBytes(text: string | Buffer): string {
   return Buffer.from(text).toString('hex').replace(/../g, '\\x$&')
 }

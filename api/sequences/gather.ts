@@ -1,7 +1,7 @@
-import type { Database } from '../../store/database.ts'
 import { secondsWithIds, startsInSeconds } from '../../store/id-index.ts'
-import { type Sql, sql } from '../../store/sql.ts'
-import { type AttemptRow, callOf, type Hit, readRows } from './rows.ts'
+import type { Store } from '../../store/index.ts'
+import { oneOf, or, type Sql, sql } from '../../store/sql.ts'
+import { type AttemptRow, callOf, type Hit, inSequences, readRows } from './rows.ts'
 
 const MAX_ATTEMPTS = 50_000
 const MAX_DEPTH = 32
@@ -17,7 +17,7 @@ export interface Calls {
  * The index has only sequences with a failure, so a first-try success must come as a whole row.
  */
 export async function gatherCalls(
-  db: Database,
+  { reads: db, intake }: Store,
   hits: (Hit | AttemptRow)[],
   isHit: Sql,
   nested: boolean,
@@ -39,10 +39,11 @@ export async function gatherCalls(
     const ids = [...new Set(found.map((row) => row.sequence_id))].filter((id) => !asked.has(id))
     if (ids.length === 0) break
     for (const id of ids) asked.add(id)
+    if (nested) await intake.flush(ids)
     const seconds = await secondsWithIds(db, ids)
     if (seconds.length === 0) break
 
-    const related = nested ? sql`(sequence_id IN ${ids} OR parent_sequence_id IN ${ids})` : sql`sequence_id IN ${ids}`
+    const related = or([inSequences(ids), ...(nested ? [oneOf(sql`parent_sequence_id`, ids)] : [])])
     const rows = await readRows(db, isHit, sql`${startsInSeconds(seconds)} AND ${related}`, sql`LIMIT ${MAX_ATTEMPTS}`)
     rows.forEach(add)
     if (Math.max(rows.length, positions.size) >= MAX_ATTEMPTS) return { attempts, truncated: true }

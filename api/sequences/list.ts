@@ -1,4 +1,4 @@
-import type { Database } from '../../store/database.ts'
+import type { Store } from '../../store/index.ts'
 import { seriesCondition } from '../../store/series.ts'
 import { and, type Sql, sql, startsWithin } from '../../store/sql.ts'
 import type { Range } from '../params.ts'
@@ -6,9 +6,9 @@ import { type PageOptions, readPage } from './page.ts'
 import type { Sequences } from './schema.ts'
 
 /** The sequences that were retried or failed in the range. */
-export function listSequences(db: Database, query: PageOptions & Range): Promise<Sequences> {
+export function listSequences(store: Store, query: PageOptions & Range): Promise<Sequences> {
   const hit = and([startsWithin(query), seriesCondition(query.filter ?? {}), rarestSign(query)])
-  return readPage(db, { ...query, hit, scope: sql`1`, byId: false })
+  return readPage(store, { ...query, hit, scope: sql`1`, byId: false })
 }
 
 /** What one attempt of each wanted sequence shows. The page checks the rest once the sequence is whole. */

@@ -1,5 +1,5 @@
 import type { ErrorClass, Outcome } from '@retrylens/sdk/attributes'
-import type { Database } from '../../store/database.ts'
+import type { Store } from '../../store/index.ts'
 import type { SeriesFilter } from '../../store/series.ts'
 import { microsecond, raw, type Sql, sql } from '../../store/sql.ts'
 import { Problem } from '../http.ts'
@@ -32,7 +32,7 @@ const POINT_READ = sql`SETTINGS max_threads = 1, query_plan_optimize_lazy_materi
 const POSITION = /^(\d{16})([\da-f]{16})([\da-f]{32})$/
 
 /** A sequence stands in the order at its first hit, so it is on exactly one page however its attempts are spread. */
-export async function readPage(db: Database, search: Search): Promise<Sequences> {
+export async function readPage(store: Store, search: Search): Promise<Sequences> {
   const { limit = 100, hit, order } = search
   const chunkSize = limit * 3 + 20
   const direction = raw(order === 'newest' ? 'DESC' : 'ASC')
@@ -45,10 +45,10 @@ export async function readPage(db: Database, search: Search): Promise<Sequences>
   for (let chunk = 0; chunk < MAX_CHUNKS && matched < limit && !truncated; chunk++) {
     const where = sql`${search.scope} AND ${hit} AND ${after(cursor, order)}`
     const hits = await (search.byId
-      ? readRows(db, sql`1`, where, sql`${ending} ${POINT_READ}`)
-      : readHits(db, where, ending))
+      ? readRows(store.reads, sql`1`, where, sql`${ending} ${POINT_READ}`)
+      : readHits(store.reads, where, ending))
     const taken = firstCalls(hits, chunk === 0 ? limit : chunkSize)
-    const calls = await gatherCalls(db, taken, hit, search.byId)
+    const calls = await gatherCalls(store, taken, hit, search.byId)
     const children = search.byId ? childrenByParent(calls) : undefined
     truncated = calls.truncated
 

@@ -1,5 +1,6 @@
 import { createRoute, type OpenAPIHono } from '@hono/zod-openapi'
 import type { Store } from '../../store/index.ts'
+import { catchUp } from '../fresh.ts'
 import { createRouter, jsonResponses } from '../http.ts'
 import { resolveRange, seriesFilterOf } from '../params.ts'
 import { listSequences } from './list.ts'
@@ -23,9 +24,11 @@ export function sequencesRoutes({ store }: { store: Store }): OpenAPIHono {
     // "now" includes the current millisecond.
     const now = Date.now() + 1
     const id = query.correlationId ?? query.traceId
-    if (id === undefined)
-      return c.json(await listSequences(store.reads, { ...options, ...resolveRange(query, now) }), 200)
+    if (id === undefined) {
+      await catchUp(store)
+      return c.json(await listSequences(store, { ...options, ...resolveRange(query, now) }), 200)
+    }
     const range = from || to ? resolveRange({ from: from || '0', to }, now) : undefined
-    return c.json(await findSequences(store.reads, id, { ...options, range }), 200)
+    return c.json(await findSequences(store, id, { ...options, range }), 200)
   })
 }

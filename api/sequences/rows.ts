@@ -1,7 +1,7 @@
 import type { ErrorClass, Outcome, StopReason } from '@retrylens/sdk/attributes'
 import type { Database } from '../../store/database.ts'
 import type { Series } from '../../store/series.ts'
-import { type Sql, sql } from '../../store/sql.ts'
+import { oneOf, or, type Sql, sql } from '../../store/sql.ts'
 import { toRfc3339 } from '../params.ts'
 import type { Sequence, SequenceAttempt } from './schema.ts'
 
@@ -21,7 +21,8 @@ export interface AttemptRow extends Hit, Series {
   duration_us: number
   service_version: string
   library: string
-  correlation_id: string
+  /** Empty where it is the trace ID. */
+  own_correlation_id: string
   parent_sequence_id: string
   attempt: number
   max_attempts: number
@@ -43,6 +44,13 @@ export interface AttemptRow extends Hit, Series {
 /** Another language's sequence IDs may be counters, so they are unique only within a service. */
 export const callOf = (row: Hit): string => JSON.stringify([row.sequence_id, row.environment, row.service])
 
+/** A condition on `attempts`: those of these sequences. */
+export function inSequences(ids: string[]): Sql {
+  const spanIds = ids.filter((id) => /^[\da-f]{16}$/.test(id)).map((id) => Buffer.from(id, 'hex'))
+  const firstAttempts = spanIds.length === 0 ? [] : [sql`own_sequence_id = '' AND ${oneOf(sql`span_id`, spanIds)}`]
+  return or([oneOf(sql`own_sequence_id`, ids), ...firstAttempts])
+}
+
 /** For scans, where reading every column of every row would be most of the work. */
 export function readHits(db: Database, where: Sql, ending: Sql): Promise<Hit[]> {
   return read(db, sql`FROM attempts WHERE folded = 0 AND ${where} ${ending}`)
@@ -51,20 +59,28 @@ export function readHits(db: Database, where: Sql, ending: Sql): Promise<Hit[]> 
 export function readRows(db: Database, isHit: Sql, where: Sql, ending: Sql): Promise<AttemptRow[]> {
   return read(
     db,
-    sql`, ${isHit} AS hit, duration_us, dependency, operation, service_version, library, correlation_id,
+    sql`, ${isHit} AS hit, duration_us, dependency, operation, service_version, library, own_correlation_id,
       parent_sequence_id, attempt, max_attempts, outcome, stop_reason, error_class, error_type, error_message,
       status_code, backoff_ms, planned_backoff_ms, retry_after_ms, idempotent, idempotency_key_hash, quota_available,
       quota_capacity
-    FROM attempts WHERE folded = 0 AND ${where} ${ending}`,
+    FROM attempts PREWHERE folded = 0 AND ${where} ${ending}`,
   )
 }
 
-/** Reads without FINAL, which costs more than these few rows: a resent span shows as a repeated `position`. */
+/**
+ * Planning takes most of a look-up's time, so the query has no FINAL, aliases or functions that it can do without.
+ * A resent span shows as a repeated `position`.
+ */
 async function read<Row extends Hit>(db: Database, rest: Sql): Promise<Row[]> {
   const rows = await db.query<Row>(sql`
-    SELECT toUnixTimestamp64Micro(start_time) AS start_us, lower(hex(span_id)) AS span, lower(hex(trace_id)) AS trace,
-      sequence_id, environment, service ${rest}`)
-  for (const row of rows) row.position = `${String(row.start_us).padStart(16, '0')}${row.span}${row.trace}`
+    SELECT toUnixTimestamp64Micro(start_time) AS start_us, hex(span_id) AS span, hex(trace_id) AS trace,
+      own_sequence_id AS sequence_id, environment, service ${rest}`)
+  for (const row of rows) {
+    row.span = row.span.toLowerCase()
+    row.trace = row.trace.toLowerCase()
+    row.sequence_id ||= row.span
+    row.position = `${String(row.start_us).padStart(16, '0')}${row.span}${row.trace}`
+  }
   return rows
 }
 
@@ -75,7 +91,7 @@ export function toSequence(rows: AttemptRow[]): Sequence {
   const idempotent = ordered.findLast((row) => row.idempotent !== 'unknown')?.idempotent
   return {
     id: first.sequence_id,
-    correlationId: first.correlation_id,
+    correlationId: first.own_correlation_id || first.trace,
     traceId: first.trace,
     parentSequenceId: first.parent_sequence_id || null,
     environment: first.environment,

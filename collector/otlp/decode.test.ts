@@ -40,7 +40,7 @@ function expectStorableOrRefused(contentType, bytes) {
         (value) => Number.isSafeInteger(value) && value >= 0,
       ),
     ).toBe(true)
-    expect((row.series.operation + row.errorMessage + row.correlationId).isWellFormed()).toBe(true)
+    expect((row.series.operation + row.errorMessage).isWellFormed()).toBe(true)
   }
   expect(new AttemptBatch().add(mapper.attempts).toBlock().rows.length).toBeGreaterThan(0)
 }

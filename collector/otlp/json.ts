@@ -14,6 +14,7 @@ type Json = Record<string, unknown>
 const utf8 = new TextDecoder()
 /** An int written as a JSON number with more digits than a double keeps. */
 const LONG_INT = /("intValue"\s*:\s*)(-?\d{16,})(?=\s*[,}])/g
+const IS_HEX = Uint8Array.from({ length: 128 }, (_, code) => Number(/[\da-f]/i.test(String.fromCharCode(code))))
 
 export function decodeJson(body: Buffer, visitor: SpanVisitor): void {
   const request = parse(utf8.decode(body).replace(LONG_INT, '$1"$2"'))
@@ -90,8 +91,12 @@ function nanosecondsOf(time: unknown): number {
   return typeof time === 'string' || typeof time === 'number' ? Number(time) : 0
 }
 
+/** A pattern would say the same, but it branches on each random digit, at five times the cost. */
 function hexOf(value: unknown): string {
-  return typeof value === 'string' && /^[\da-fA-F]*$/.test(value) ? value.toLowerCase() : ''
+  if (typeof value !== 'string') return ''
+  let allHex = 1
+  for (let at = 0; at < value.length; at++) allHex &= IS_HEX[value.charCodeAt(at)] ?? 0
+  return allHex ? value.toLowerCase() : ''
 }
 
 function textOf(value: unknown): string {

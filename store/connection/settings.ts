@@ -18,7 +18,8 @@ const PINNED: Settings = {
   max_partitions_per_insert_block: 0,
   max_query_size: 16 * MIB,
   max_ast_elements: 1_000_000,
-  // Our queries are short and ever changing: compiling costs more than it saves.
+  // Our queries are short and ever changing: compiling, or starting threads to format, costs more than it saves.
+  output_format_parallel_formatting: 0,
   compile_expressions: 0,
   compile_aggregate_expressions: 0,
   compile_sort_description: 0,
@@ -33,9 +34,12 @@ const LIMITED: Settings = {
   max_memory_usage: QUERY_LIMITS.memoryMib * MIB,
 }
 
+/** Spends the least CPU rather than the least time. Every reader removes duplicates, so inserts need not. */
+const BACKGROUND: Settings = { max_threads: 1, input_format_parallel_parsing: 0, optimize_on_insert: 0 }
+
 export const LANE_SETTINGS = {
-  writes: { ...PINNED, max_threads: 1, input_format_parallel_parsing: 0, optimize_on_insert: 0 },
-  upkeep: { ...PINNED, max_threads: 1 },
+  writes: { ...PINNED, ...BACKGROUND },
+  upkeep: { ...PINNED, ...BACKGROUND },
   alerting: { ...PINNED, ...LIMITED },
   reads: { ...PINNED, ...LIMITED, max_result_rows: QUERY_LIMITS.rows },
 } satisfies Record<string, Settings>

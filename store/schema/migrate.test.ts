@@ -36,13 +36,14 @@ test("the cluster's form of each statement passes the engine's parser, replicate
   const formatted = await store.reads.query(sql`SELECT formatQuerySingleLine(arrayJoin(${rendered})) AS text`)
   const statementFor = (name) => formatted.find(({ text }) => text.includes(`EXISTS ${name} `)).text
   for (const { text } of formatted)
-    expect(text).toMatch(/ON CLUSTER main .*(ENGINE = (Replicated\w+|Distributed)\(|TO \w+_local)/)
+    expect(text).toMatch(/ON CLUSTER main .*(ENGINE = (Replicated\w+|Distributed)\(|TO \w+_local|MODIFY SETTING)/)
   expect(statementFor('attempts')).toContain(
     "Distributed('main', currentDatabase(), 'attempts_local', cityHash64(span_id))",
   )
   expect(statementFor('rollup_1h_local')).toContain(
     "ReplicatedReplacingMergeTree('/clickhouse/tables/{shard}/{database}/rollup_1h', '{replica}', version)",
   )
+  expect(rendered).toContainEqual(expect.stringMatching(/^ALTER TABLE attempts_local ON CLUSTER 'main' MODIFY/))
   expect(statementFor('attempt_indexer')).toMatch(/TO attempt_index_local .* FROM attempts_local /)
 })
 

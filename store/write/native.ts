@@ -50,10 +50,26 @@ class Bytes {
   }
 
   string(value: string): void {
-    const size = value === '' ? 0 : Buffer.byteLength(value)
+    if (value.length < 0x80 && this.#ascii(value)) return
+    const size = Buffer.byteLength(value)
     this.varint(size)
     const offset = this.extend(size)
-    if (size > 0) this.buffer.write(value, offset)
+    this.buffer.write(value, offset)
+  }
+
+  /** For text as short as an ID, this loop is quicker than two calls into Node. False if it is not ASCII. */
+  #ascii(value: string): boolean {
+    const offset = this.extend(1 + value.length)
+    const { buffer } = this
+    let bits = 0
+    buffer[offset] = value.length
+    for (let at = 0; at < value.length; at++) {
+      const code = value.charCodeAt(at)
+      bits |= code
+      buffer[offset + 1 + at] = code
+    }
+    if (bits >= 0x80) this.length = offset
+    return bits < 0x80
   }
 
   done(): Uint8Array {
@@ -154,8 +170,9 @@ export class OptionalFloat implements Column {
 }
 
 const DICTIONARY_VERSION = 1
-/** UInt32 indexes, into a dictionary that comes with this block and replaces any earlier one. */
-const INDEX_FLAGS = 2 | (1 << 9) | (1 << 10)
+/** The dictionary comes with this block and replaces any earlier one. The low bits give the indexes' width. */
+const INDEX_FLAGS = (1 << 9) | (1 << 10)
+const INDEX_TYPES = [Uint8Array, Uint16Array, Uint32Array]
 
 export class Name implements Column {
   readonly type = 'LowCardinality(String)'
@@ -174,11 +191,15 @@ export class Name implements Column {
   }
 
   data(): Uint8Array[] {
+    const { size } = this.#dictionary
+    const width = size <= 2 ** 8 ? 0 : size <= 2 ** 16 ? 1 : 2
+    const { buffer, byteOffset, length } = this.#indexes.done()
+    const indexes = new (INDEX_TYPES[width] as Uint32ArrayConstructor)(new Uint32Array(buffer, byteOffset, length / 4))
     const head = new Bytes()
-    for (const word of [DICTIONARY_VERSION, INDEX_FLAGS, this.#dictionary.size]) head.uint64(word)
+    for (const word of [DICTIONARY_VERSION, INDEX_FLAGS | width, size]) head.uint64(word)
     for (const value of this.#dictionary.keys()) head.string(value)
-    head.uint64(this.#indexes.length / 4)
-    return [head.done(), this.#indexes.done()]
+    head.uint64(indexes.length)
+    return [head.done(), new Uint8Array(indexes.buffer)]
   }
 
   clear(): void {

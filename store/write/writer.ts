@@ -23,7 +23,10 @@ export class AttemptWriter {
   async write(blocks: readonly Block[]): Promise<void> {
     const buckets = blocks.flatMap((block) => block.buckets)
     try {
-      await this.#lane.insertNative('attempts', blocks.map(({ rows }) => rows))
+      await this.#lane.insertNative(
+        'attempts',
+        blocks.map(({ rows }) => rows),
+      )
     } finally {
       // An insert that failed may have been stored all the same, so the next mark covers its buckets too.
       for (const bucket of buckets) this.#unmarked.add(bucket)
