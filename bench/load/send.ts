@@ -44,11 +44,3 @@ export async function sendAll(
 export function* mapped<From, To>(items: Iterable<From>, map: (item: From) => To): Generator<To> {
   for (const item of items) yield map(item)
 }
-
-/** The items, until the condition no longer holds. */
-export function* whilst<Item>(items: Iterable<Item>, goOn: () => boolean): Generator<Item> {
-  for (const item of items) {
-    if (!goOn()) return
-    yield item
-  }
-}

@@ -1,4 +1,5 @@
-import { rmSync } from 'node:fs'
+import { rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { scratchDir } from '../../store/test/open.ts'
 import { type SpawnedService, spawnService } from '../../test/service.ts'
@@ -8,17 +9,20 @@ import { sendAll } from './send.ts'
 
 export interface Ingested {
   cpuSeconds: number
+  /** Of that, the share of Node's main thread: HTTP, decoding and columns. */
+  mainThreadSeconds: number
   /** Until the last acknowledgement. */
   seconds: number
 }
 
 export interface Subject extends SpawnedService {
   dataDir: string
-  cpu(): number
+  /** Empty at first. */
+  configFile: string
   peakMib(): number
   /** Sends the bodies, and waits for the rollups to count `attempts` more and for merges to end. */
   ingest(bodies: Iterable<Body>, attempts: number, headers?: Record<string, string>): Promise<Ingested>
-  metric(name: string): Promise<number>
+  metrics(names: string[]): Promise<number[]>
 }
 
 const ALL = '/api/v1/rates?from=now-30d&to=now%2B1h&percentiles=false'
@@ -26,14 +30,17 @@ const ALL = '/api/v1/rates?from=now-30d&to=now%2B1h&percentiles=false'
 /** Runs the work against `retrylens serve` with default settings, on scratch data. */
 export async function withService<Result>(work: (subject: Subject) => Promise<Result>): Promise<Result> {
   const dataDir = scratchDir()
-  const service = await spawnService(['--data-dir', dataDir])
+  const configFile = join(dataDir, 'config.yaml')
+  writeFileSync(configFile, '')
+  const service = await spawnService(['--data-dir', dataDir, '--config', configFile])
   const pid = service.child.pid as number
   const cpu = (): number => cpuSeconds(String(pid))
+  const mainCpu = (): number => cpuSeconds(`${pid}/task/${pid}`)
   const counted = async (): Promise<number> => (await service.get(ALL)).rows[0].attempts
 
   async function ingest(bodies: Iterable<Body>, attempts: number, headers?: Record<string, string>): Promise<Ingested> {
     const expected = (await counted()) + attempts
-    const [cpuBefore, began] = [cpu(), performance.now()]
+    const [cpuBefore, mainBefore, began] = [cpu(), mainCpu(), performance.now()]
     await sendAll(service.url, bodies, headers)
     const seconds = (performance.now() - began) / 1000
     for (let waits = 0; (await counted()) !== expected; waits++) {
@@ -42,16 +49,16 @@ export async function withService<Result>(work: (subject: Subject) => Promise<Re
       await sleep(500)
     }
     await untilQuiet(cpu)
-    return { cpuSeconds: cpu() - cpuBefore, seconds }
+    return { cpuSeconds: cpu() - cpuBefore, mainThreadSeconds: mainCpu() - mainBefore, seconds }
   }
 
-  async function metric(name: string): Promise<number> {
+  async function metrics(names: string[]): Promise<number[]> {
     const text = await (await fetch(`${service.url}/metrics`)).text()
-    return Number(new RegExp(`^${name} (.*)$`, 'm').exec(text)?.[1])
+    return names.map((name) => Number(new RegExp(`^${name} (.*)$`, 'm').exec(text)?.[1]))
   }
 
   try {
-    return await work({ ...service, dataDir, cpu, peakMib: () => memoryMib(pid, 'VmHWM'), ingest, metric })
+    return await work({ ...service, dataDir, configFile, peakMib: () => memoryMib(pid, 'VmHWM'), ingest, metrics })
   } finally {
     await service.kill()
     rmSync(dataDir, { recursive: true, force: true })

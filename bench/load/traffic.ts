@@ -11,6 +11,8 @@ export interface TrafficShape {
   retriedShare: number
   /** The chance that a retry fails too. */
   failsAgain: number
+  /** A dependency whose every attempt fails. */
+  down?: string
   spansPerRequest: number
   seed: number
 }
@@ -75,7 +77,8 @@ export function* traffic(shape: TrafficShape): Generator<Attempt[]> {
     const [traceId, sequenceId] = [hex(16), hex(8)]
     const correlationId = random() < 0.5 ? uuid() : traceId
     let startUs = Math.round(shape.timeAt(made / shape.spans, random) * 1000)
-    let fails = random() < shape.retriedShare
+    const isDown = series.dependency === shape.down
+    let fails = random() < shape.retriedShare || isDown
 
     for (let attempt = 1; made < shape.spans; attempt++) {
       const plannedBackoffMs = attempt === 1 ? undefined : Math.round(random() * 50 * 2 ** attempt)
@@ -124,7 +127,7 @@ export function* traffic(shape: TrafficShape): Generator<Attempt[]> {
       }
       if (!fails || givesUp) break
       startUs += durationUs
-      fails = random() < shape.failsAgain
+      fails = random() < shape.failsAgain || isDown
     }
   }
   yield* batches.values()

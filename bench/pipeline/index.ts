@@ -5,7 +5,8 @@ import { type Ingested, type Subject, withService } from '../load/service.ts'
 import { spooled } from '../load/spool.ts'
 import { overTheDayBefore, type TrafficShape, traffic, USUAL } from '../load/traffic.ts'
 import { measureBaseline } from './baseline.ts'
-import { lookupPath, RATES_BY_SERVICE, timeReading, timeResponsiveness } from './reading.ts'
+import { lookupPath, RATES_BY_SERVICE, timeIncident, timeReading } from './reading.ts'
+import { timeResponsiveness } from './responsiveness.ts'
 
 const LOOKUPS = 40
 
@@ -40,7 +41,7 @@ async function measureCore(
   return {
     ...ingested,
     peakMib,
-    diskBytes: await subject.metric('retrylens_disk_used_bytes'),
+    diskBytes: Number(await subject.metrics(['retrylens_disk_used_bytes'])),
     ratesMs: rates.median,
     lookupMs: lookup.median,
   }
@@ -48,16 +49,16 @@ async function measureCore(
 
 export async function run({ quick }: { quick: boolean }): Promise<void> {
   const spans = quick ? 20_000 : 10_000_000
-  const seconds = quick ? 1 : 30
+  const runs = quick ? 1 : 3
   const ids = sampleIds(spans)
   const perSpan = (cpuSeconds: number): number => (cpuSeconds / spans) * 1e6
 
   const tenth = await withService((subject) => measureCore(subject, spans / 10, sampleIds(spans / 10)))
-  const { ours, reading, idle, busy, busyMib } = await withService(async (subject) => ({
+  const { ours, reading, idle, busy, incident, busyMib } = await withService(async (subject) => ({
     ours: await measureCore(subject, spans, ids),
-    reading: await timeReading(subject, ids[0] ?? '', quick ? 1 : 3),
-    idle: await timeResponsiveness(subject, ids, seconds, false),
-    busy: await timeResponsiveness(subject, ids, seconds, true),
+    reading: await timeReading(subject, ids[0] ?? '', runs),
+    ...(await timeResponsiveness(subject, ids, spans, quick ? 1 : 30)),
+    incident: await timeIncident(subject, runs),
     busyMib: subject.peakMib(),
   }))
   const json = await withService((subject) => ingestDay(subject, spans, encodeJson))
@@ -70,8 +71,19 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
     own / other,
     `${figure(most)}: ${own / other <= most ? 'met' : 'missed'}`,
   ]
-  console.log(
-    `${spans.toLocaleString('en')} spans; ${figure(spans / ours.seconds)} a second as protobuf, ${figure(spans / json.seconds)} as JSON.\n`,
+  printTable(
+    [
+      `Ingest of ${spans.toLocaleString('en')} spans`,
+      'Spans a second',
+      "Node's main thread (µs a span)",
+      'Engine, disk and garbage collection (µs a span)',
+    ],
+    Object.entries({ Protobuf: ours, JSON: json }).map(([name, { seconds, cpuSeconds, mainThreadSeconds }]) => [
+      name,
+      spans / seconds,
+      perSpan(mainThreadSeconds),
+      perSpan(cpuSeconds - mainThreadSeconds),
+    ]),
   )
   printTable(
     ['Against the baseline', 'Retrylens', 'Baseline', 'Ratio', 'At most'],
@@ -91,11 +103,12 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
       compared('Peak memory with reading and live ingest, against 1 GiB (MiB)', busyMib, 1024, 1),
       compared('`rates` p95 during full-speed ingest (ms)', busy.rates.p95, idle.rates.p95, 3),
       compared('Look-up p95 during full-speed ingest (ms)', busy.lookup.p95, idle.lookup.p95, 3),
-      compared('Mean alert evaluation during full-speed ingest (ms)', busy.evaluationMs, idle.evaluationMs, 3),
+      compared('Alert evaluation p95 during full-speed ingest (ms)', busy.evaluation.p95, idle.evaluation.p95, 3),
+      compared('Longest wait to be in `rates` during full-speed ingest, against 5 s', busy.slowestCountMs / 1000, 5, 1),
     ],
   )
   printTable(
     ['Reading', 'ms', "Of the baseline's `rates`"],
-    reading.map(([name, ms]) => [`\`${name}\``, ms, ms / baseline.ratesMs]),
+    [...reading, ...incident].map(([name, ms]) => [`\`${name}\``, ms, ms / baseline.ratesMs]),
   )
 }

@@ -1,11 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import { chromiumPath, launchChromium, loaded } from '../../dashboards/test/browser.ts'
 import { spawnRetrylens } from '../../test/service.ts'
-import { encodeProtobuf } from '../load/encode.ts'
-import { summarise, type Timing, timed } from '../load/measure.ts'
-import { mapped, sendAll, whilst } from '../load/send.ts'
+import { timed } from '../load/measure.ts'
 import type { Subject } from '../load/service.ts'
-import { live, traffic, USUAL } from '../load/traffic.ts'
 
 const DAY = 'from=now-1d'
 const ONE_SERIES = 'service=service-3&dependency=dependency-10.internal'
@@ -14,7 +10,7 @@ export const lookupPath = (id: string | undefined): string => `/api/v1/sequences
 
 export type Named = [name: string, milliseconds: number]
 
-async function fetched(url: string, body?: object): Promise<void> {
+export async function fetched(url: string, body?: object): Promise<void> {
   const post = body && { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) }
   const answer = await fetch(url, post)
   const text = await answer.text()
@@ -22,13 +18,8 @@ async function fetched(url: string, body?: object): Promise<void> {
 }
 
 /** The median time of every other way to read, each over the whole day. */
-export async function timeReading({ url, get }: Subject, id: string, runs: number): Promise<Named[]> {
-  const times: Named[] = []
-  const time = async (name: string, work: () => Promise<unknown>): Promise<unknown> =>
-    times.push([name, (await timed(runs, work)).median])
-
-  const incident = (await get(`/api/v1/incidents?${DAY}`)).incidents[0]?.id
-  const paths = [
+export async function timeReading({ url }: Subject, id: string, runs: number): Promise<Named[]> {
+  const endpoints = [
     `rates?${DAY}&step=auto`,
     `rates?${DAY}&groupBy=environment,service,dependency,operation`,
     `rates?${DAY}&step=auto&${ONE_SERIES}`,
@@ -37,34 +28,10 @@ export async function timeReading({ url, get }: Subject, id: string, runs: numbe
     ...['breakdown', 'timeline', 'findings', 'alerts', 'incidents'].map((name) => `${name}?${DAY}`),
     `policy?${DAY}&${ONE_SERIES}`,
     'status',
-    ...(incident ? [`incidents/${incident}`, `incidents/${incident}/report.md`] : []),
   ]
-  for (const path of paths) {
-    await time(`GET ${path.replace(ONE_SERIES, '(one series)').replace(incident, '{id}')}`, () =>
-      fetched(`${url}/api/v1/${path}`),
-    )
-  }
-  await time('GET /metrics', () => fetched(`${url}/metrics`))
-  const rule = { signal: 'retry_rate', threshold: 0.3, window: '5m' }
-  await time('POST rules/backtest', () => fetched(`${url}/api/v1/rules/backtest`, { rule }))
-
-  for (const args of [
-    ['rates', '--from', 'now-1d'],
-    ['sequence', id],
-    ['findings', '--from', 'now-1d'],
-  ]) {
-    await time(`retrylens ${args[0]}`, async () => {
-      const { exited, output } = spawnRetrylens(args, { RETRYLENS_ENDPOINT: url })
-      if ((await exited) !== 0) throw new Error(output())
-    })
-  }
-
-  if (!chromiumPath) return times
-  const browser = await launchChromium()
-  const page = await browser.newPage()
   const pages = [
     `/?${DAY}`,
-    `/series?${ONE_SERIES}&${DAY}`,
+    `/series?${DAY}&${ONE_SERIES}`,
     `/sequences?${DAY}`,
     `/sequences?id=${id}`,
     `/timeline?${DAY}`,
@@ -72,54 +39,56 @@ export async function timeReading({ url, get }: Subject, id: string, runs: numbe
     '/incidents',
     '/alerts',
   ]
-  for (const path of pages) {
-    await time(`page ${path.replace(ONE_SERIES, '(one series)').replace(id, '{id}')}`, () =>
-      page.goto(url + path).then(() => loaded(page)),
-    )
-  }
-  await browser.close()
+  const rule = { signal: 'retry_rate', threshold: 0.3, window: '5m' }
+  const command =
+    (...args: string[]) =>
+    async (): Promise<void> => {
+      const { exited, output } = spawnRetrylens(args, { RETRYLENS_ENDPOINT: url })
+      if ((await exited) !== 0) throw new Error(output())
+    }
+  const times = [
+    ...(await timeEndpoints(url, endpoints, runs)),
+    ...(await timeEach(runs, [
+      ['GET /metrics', () => fetched(`${url}/metrics`)],
+      ['POST rules/backtest', () => fetched(`${url}/api/v1/rules/backtest`, { rule })],
+      ['retrylens rates', command('rates', '--from', 'now-1d')],
+      ['retrylens sequence', command('sequence', id)],
+      ['retrylens findings', command('findings', '--from', 'now-1d')],
+    ])),
+    ...(await timePages(url, pages, runs)),
+  ]
+  const short = (name: string): string => name.replace(`${DAY}&`, '').replace(`?${DAY}`, '')
+  return times.map(([name, ms]) => [short(name).replace(ONE_SERIES, '(one series)').replace(id, '{id}'), ms])
+}
+
+/** The incident that the live traffic raised, if it lasted long enough to raise one. */
+export async function timeIncident({ url, get }: Subject, runs: number): Promise<Named[]> {
+  const id = (await get(`/api/v1/incidents?${DAY}`)).incidents[0]?.id
+  if (!id) return []
+  const paths = [`incidents/${id}`, `incidents/${id}/report.md`]
+  const times = [...(await timeEndpoints(url, paths, runs)), ...(await timePages(url, [`/incidents/${id}`], runs))]
+  return times.map(([name, ms]) => [name.replace(id, '{id}'), ms])
+}
+
+async function timeEach(runs: number, work: [name: string, work: () => Promise<unknown>][]): Promise<Named[]> {
+  const times: Named[] = []
+  for (const [name, once] of work) times.push([name, (await timed(runs, once)).median])
   return times
 }
 
-export interface Responsiveness {
-  rates: Timing
-  lookup: Timing
-  /** From the service's own metrics, which give only a mean. */
-  evaluationMs: number
+function timeEndpoints(url: string, paths: string[], runs: number): Promise<Named[]> {
+  return timeEach(
+    runs,
+    paths.map((path) => [`GET ${path}`, () => fetched(`${url}/api/v1/${path}`)]),
+  )
 }
 
-/** Reads at a dashboard's pace for a while, with or without full-speed ingest of current spans. */
-export async function timeResponsiveness(
-  subject: Subject,
-  ids: string[],
-  seconds: number,
-  busy: boolean,
-): Promise<Responsiveness> {
-  const evaluations = async (): Promise<number[]> =>
-    Promise.all(['sum', 'count'].map((part) => subject.metric(`retrylens_evaluation_duration_seconds_${part}`)))
-  const [sumBefore = 0, countBefore = 0] = await evaluations()
-  const until = performance.now() + seconds * 1000
-  const goOn = (): boolean => performance.now() < until
-  const spans = traffic({ ...USUAL, seed: 2, spans: Number.MAX_SAFE_INTEGER, timeAt: live })
-  const ingesting = busy && sendAll(subject.url, mapped(whilst(spans, goOn), encodeProtobuf))
-
-  const [rates, lookup]: [number[], number[]] = [[], []]
-  for (let run = 0; goOn(); run++) {
-    for (const [times, path] of [
-      [rates, RATES_BY_SERVICE],
-      [lookup, lookupPath(ids[run % ids.length])],
-    ] as const) {
-      const began = performance.now()
-      await fetched(subject.url + path)
-      times.push(performance.now() - began)
-      await sleep(100)
-    }
-  }
-  await ingesting
-  const [sum = 0, count = 0] = await evaluations()
-  return {
-    rates: summarise(rates),
-    lookup: summarise(lookup),
-    evaluationMs: ((sum - sumBefore) / (count - countBefore)) * 1000,
-  }
+async function timePages(url: string, paths: string[], runs: number): Promise<Named[]> {
+  if (!chromiumPath) return []
+  const browser = await launchChromium()
+  const page = await browser.newPage()
+  return timeEach(
+    runs,
+    paths.map((path) => [`page ${path}`, () => page.goto(url + path).then(() => loaded(page))]),
+  ).finally(() => browser.close())
 }

@@ -19,7 +19,7 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
       await subject.get('/api/v1/rates?step=auto')
       await sleep(Math.max(0, began + seconds * 1000 - performance.now()))
       if (seconds % secondsEach !== 0) continue
-      const health = await Promise.all(['retrylens_store_parts', 'retrylens_rollup_lag_seconds'].map(subject.metric))
+      const health = await subject.metrics(['retrylens_store_parts', 'retrylens_rollup_lag_seconds'])
       rows.push([(performance.now() - began) / 1000, memoryMib(subject.child.pid as number, 'VmRSS'), ...health])
     }
     printTable(['Seconds', 'Memory (MiB)', 'Parts', 'Rollup lag (s)'], rows)

@@ -1,0 +1,85 @@
+import { writeFileSync } from 'node:fs'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { encodeProtobuf } from '../load/encode.ts'
+import { summarise, type Timing } from '../load/measure.ts'
+import { mapped, sendAll } from '../load/send.ts'
+import type { Subject } from '../load/service.ts'
+import { spooled } from '../load/spool.ts'
+import { live, traffic, USUAL } from '../load/traffic.ts'
+import { fetched, lookupPath, RATES_BY_SERVICE } from './reading.ts'
+
+export type Responsiveness = Record<'rates' | 'lookup' | 'evaluation', Timing> & {
+  /** The longest that an acknowledged span took to show in `rates`. */
+  slowestCountMs: number
+}
+
+/** Reads at a dashboard's pace: first on the idle service, then while spans, an outage among them, arrive at full speed. */
+export async function timeResponsiveness(
+  subject: Subject,
+  ids: string[],
+  spans: number,
+  idleSeconds: number,
+): Promise<Record<'idle' | 'busy', Responsiveness>> {
+  // The usual five seconds would give too few evaluations for a p95.
+  writeFileSync(subject.configFile, 'evaluationInterval: 1s')
+  subject.child.kill('SIGHUP')
+  const idle = await during(sleep(idleSeconds * 1000), subject, ids)
+  const shape = { ...USUAL, seed: 2, spans, timeAt: live, down: 'dependency-10.internal' }
+  const bodies = spooled(mapped(traffic(shape), encodeProtobuf))
+  // Making the bodies blocked this process for longer than its idle connections lasted.
+  await sleep(100)
+  return { idle, busy: await during(sendAll(subject.url, bodies), subject, ids) }
+}
+
+async function during(work: Promise<unknown>, subject: Subject, ids: string[]): Promise<Responsiveness> {
+  let working = true
+  async function sampled(pauseMs: number, sample: (run: number) => Promise<number | undefined>): Promise<number[]> {
+    const samples: (number | undefined)[] = []
+    while (working) {
+      samples.push(await sample(samples.length))
+      await sleep(pauseMs)
+    }
+    return samples.filter((value) => value !== undefined)
+  }
+  const [rates, lookup, evaluation, counting] = await Promise.all([
+    sampled(310, () => elapsed(() => fetched(subject.url + RATES_BY_SERVICE))),
+    sampled(230, (run) => elapsed(() => fetched(subject.url + lookupPath(ids[run % ids.length])))),
+    sampled(900, evaluationTimer(subject)),
+    sampled(500, () => timeUntilCounted(subject)),
+    work.finally(() => {
+      working = false
+    }),
+  ])
+  return {
+    rates: summarise(rates),
+    lookup: summarise(lookup),
+    evaluation: summarise(evaluation),
+    slowestCountMs: Math.max(...counting),
+  }
+}
+
+async function elapsed(work: () => Promise<unknown>): Promise<number> {
+  const began = performance.now()
+  await work()
+  return performance.now() - began
+}
+
+/** Called more often than the service evaluates, it gives each evaluation's milliseconds. */
+function evaluationTimer({ metrics }: Subject): () => Promise<number | undefined> {
+  let before: number[] | undefined
+  return async () => {
+    const now = await metrics(['sum', 'count'].map((part) => `retrylens_evaluation_duration_seconds_${part}`))
+    const [seconds = 0, count] = now.map((value, index) => value - (before?.[index] ?? value))
+    before = now
+    return count ? (seconds / count) * 1000 : undefined
+  }
+}
+
+async function timeUntilCounted({ get, send }: Subject): Promise<number> {
+  const service = `probe-${Date.now()}`
+  await send([{ service }])
+  return elapsed(async () => {
+    do await sleep(250)
+    while ((await get(`/api/v1/rates?from=now-1m&percentiles=false&service=${service}`)).rows[0].attempts === 0)
+  })
+}
