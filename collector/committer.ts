@@ -2,7 +2,7 @@ import type { Attempt } from '../store/write/attempt.ts'
 import { AttemptBatch } from '../store/write/batch.ts'
 import { LIMITS } from './limits.ts'
 
-/** An insert has a fixed cost of about 10 ms, so company is worth a short wait. */
+/** Each commit costs an fsync, and on a server about 10 ms more, so company is worth a short wait. */
 const MAX_WAIT_MS = 100
 const FULL_BATCH = 32_768
 
@@ -12,7 +12,7 @@ interface Waiting {
   reject(error: unknown): void
 }
 
-/** Writes concurrent requests as one insert, and answers each only when that is on disk. */
+/** Writes concurrent requests as one block, and answers each only when that is on disk. */
 export class Committer {
   readonly #write: (batch: AttemptBatch) => Promise<void>
   #queue: Waiting[] = []

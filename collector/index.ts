@@ -41,10 +41,13 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   await admission.refresh()
   // Not fatal: on a full disk the service must still start, to delete and to be read.
   let lastWriteFailed = false
-  await store.writer.markUnfinished().catch((error: unknown) => {
+  try {
+    await store.intake.flush()
+    await store.writer.markUnfinished()
+  } catch (error) {
     lastWriteFailed = true
     onError(error)
-  })
+  }
   const refreshing = repeat(() => admission.refresh().then(() => REFRESH_MS), onError)
 
   const bodies = new BodyReader()

@@ -33,7 +33,7 @@ export function collectorMetrics(registry: Registry, waitingAttempts: () => numb
     commitSeconds: new Histogram({
       name: 'retrylens_commit_duration_seconds',
       help: 'Time to put one group of requests on disk.',
-      buckets: [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10],
+      buckets: [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10],
       registers,
     }),
   }

@@ -38,7 +38,8 @@ const LIMITED: Settings = {
 const BACKGROUND: Settings = { max_threads: 1, input_format_parallel_parsing: 0, optimize_on_insert: 0 }
 
 export const LANE_SETTINGS = {
-  writes: { ...PINNED, ...BACKGROUND },
+  // However much the journal holds, it goes in as parts that fit in memory.
+  writes: { ...PINNED, ...BACKGROUND, min_insert_block_size_bytes: 32 * MIB },
   upkeep: { ...PINNED, ...BACKGROUND },
   alerting: { ...PINNED, ...LIMITED },
   reads: { ...PINNED, ...LIMITED, max_result_rows: QUERY_LIMITS.rows },

@@ -10,7 +10,7 @@ export interface Block {
   buckets: number[]
 }
 
-/** Attempts on their way to one insert. They are held as columns, so that the objects can be collected young. */
+/** Attempts on their way to one commit. They are held as columns, so that the objects can be collected young. */
 export class AttemptBatch {
   size = 0
   readonly #buckets = new Set<number>()
