@@ -13,6 +13,8 @@ export interface TrafficShape {
   failsAgain: number
   /** A dependency whose every attempt fails. */
   down?: string
+  /** Pads each error's text to this length with words of its own, as a stack trace or a response body does. */
+  messageLength?: number
   spansPerRequest: number
   seed: number
 }
@@ -60,6 +62,10 @@ export function* traffic(shape: TrafficShape): Generator<Attempt[]> {
   }
   const uuid = (id = hex(16)): string =>
     `${id.slice(0, 8)}-${id.slice(8, 12)}-4${id.slice(13, 16)}-a${id.slice(17, 20)}-${id.slice(20)}`
+  const padded = (message: string): string =>
+    shape.messageLength
+      ? message.padEnd(shape.messageLength, `; at handler (app/orders.js) for request ${uuid()}`)
+      : message
   const allSeries = Array.from(
     { length: shape.series },
     (_, index): Series => ({
@@ -110,7 +116,7 @@ export function* traffic(shape: TrafficShape): Generator<Attempt[]> {
         stopReason: givesUp ? 'max_attempts' : '',
         errorClass: failure?.errorClass ?? '',
         errorType: failure?.errorType ?? '',
-        errorMessage: failure?.errorMessage ?? '',
+        errorMessage: failure ? padded(failure.errorMessage) : '',
         statusCode: failure?.statusCode ?? 200,
         backoffMs,
         plannedBackoffMs,

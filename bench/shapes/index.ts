@@ -7,7 +7,7 @@ import { printTable, timed } from '../load/measure.ts'
 import { mapped } from '../load/send.ts'
 import { withService } from '../load/service.ts'
 import { spooled } from '../load/spool.ts'
-import { type TrafficShape, traffic, USUAL } from '../load/traffic.ts'
+import { live, type TrafficShape, traffic, USUAL } from '../load/traffic.ts'
 
 interface Case extends Partial<TrafficShape> {
   encode?: Encoder
@@ -19,10 +19,12 @@ interface Case extends Partial<TrafficShape> {
 /** Traffic that the pipeline was not tuned to. Each case changes one thing in the first. */
 const CASES: Record<string, Case> = {
   'The usual traffic': {},
+  'All within a few seconds': { timeAt: live },
   'JSON with gzip': { encode: encodeJson, gzip: true },
   'One span a request': { spansPerRequest: 1, spans: 10_000 },
   '5,000 series': { series: 5000 },
   'A storm: everything fails': { retriedShare: 1, failsAgain: 1 },
+  'A storm of long error texts, all different': { retriedShare: 1, failsAgain: 1, messageLength: 1000, spans: 250_000 },
   '95% of spans are not attempts': { attemptEvery: 20 },
   'Late: any time in the last hour': { timeAt: (_, random) => Date.now() - 60_000 - random() * (HOUR_MS - 120_000) },
 }
@@ -49,7 +51,7 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
     await withService(async (subject) => {
       const { cpuSeconds, seconds } = await subject.ingest(bodies, attempts, gzip ? { 'content-encoding': 'gzip' } : {})
       const reads = []
-      for (const path of [`rates?groupBy=${SERIES_KEYS}`, 'sequences', 'findings'])
+      for (const path of [`rates?groupBy=${SERIES_KEYS}`, 'sequences', 'findings', 'timeline'])
         reads.push((await timed(quick ? 1 : 3, () => subject.get(`/api/v1/${path}`))).median)
       rows.push([name, (cpuSeconds / shape.spans) * 1e6, shape.spans / seconds, subject.peakMib(), ...reads])
     })
@@ -63,6 +65,7 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
       '`rates` by series (ms)',
       '`sequences` (ms)',
       '`findings` (ms)',
+      '`timeline` (ms)',
     ],
     rows,
   )
