@@ -1,11 +1,9 @@
+import { fork } from 'node:child_process'
+import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { encodeProtobuf } from '../load/encode.ts'
 import { summarise, type Timing } from '../load/measure.ts'
-import { mapped, sendAll } from '../load/send.ts'
 import type { Subject } from '../load/service.ts'
-import { spooled } from '../load/spool.ts'
-import { live, traffic, USUAL } from '../load/traffic.ts'
 import { fetched, lookupPath, RATES_BY_SERVICE } from './reading.ts'
 
 export type Responsiveness = Record<'rates' | 'lookup' | 'evaluation', Timing> & {
@@ -24,11 +22,10 @@ export async function timeResponsiveness(
   writeFileSync(subject.configFile, 'evaluationInterval: 1s')
   subject.child.kill('SIGHUP')
   const idle = await during(sleep(idleSeconds * 1000), subject, ids)
-  const shape = { ...USUAL, seed: 2, spans, timeAt: live, down: 'dependency-10.internal' }
-  const bodies = spooled(mapped(traffic(shape), encodeProtobuf))
-  // Making the bodies blocked this process for longer than its idle connections lasted.
-  await sleep(100)
-  return { idle, busy: await during(sendAll(subject.url, bodies), subject, ids) }
+  const sender = fork(new URL('live-sender.ts', import.meta.url), [subject.url, String(spans)])
+  const sent = once(sender, 'exit').then(([code]) => code === 0 || Promise.reject(new Error('The sender failed.')))
+  await Promise.race([once(sender, 'message'), sent])
+  return { idle, busy: await during(sent, subject, ids) }
 }
 
 async function during(work: Promise<unknown>, subject: Subject, ids: string[]): Promise<Responsiveness> {
