@@ -8,6 +8,7 @@ import { alertsRoutes } from './alerts/routes.ts'
 import { backupRoutes } from './backup/routes.ts'
 import { breakdownRoutes } from './breakdown/routes.ts'
 import type { ConfigHolder } from './config/holder.ts'
+import { settingsRoutes } from './config/routes.ts'
 import { findingsRoutes } from './findings/routes.ts'
 import { withLatestAttempts } from './fresh.ts'
 import { createRouter } from './http.ts'
@@ -35,6 +36,7 @@ export function createApi(deps: ApiDeps): OpenAPIHono {
   api.route('/', incidentsRoutes(deps))
   api.route('/', findingsRoutes(deps))
   api.route('/', statusRoutes(deps))
+  api.route('/', settingsRoutes(deps))
   api.route('/', backupRoutes(deps))
   api.route('/', sessionRoutes(deps.tokens))
 

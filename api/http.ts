@@ -47,13 +47,21 @@ export const problemResponse = {
   content: { 'application/problem+json': { schema: problemSchema } },
 }
 
-type JsonResponses<Schema> = {
-  200: { description: string; content: { 'application/json': { schema: Schema } } }
+type Json<Schema> = { 'application/json': { schema: Schema } }
+type Responses<Status extends number, Schema> = Record<Status, { description: string; content: Json<Schema> }> & {
   '4XX': typeof problemResponse
 }
 
-export function jsonResponses<Schema extends z.ZodType>(schema: Schema, description: string): JsonResponses<Schema> {
+export function jsonResponses<Schema extends z.ZodType>(schema: Schema, description: string): Responses<200, Schema> {
   return { 200: { description, content: { 'application/json': { schema } } }, '4XX': problemResponse }
+}
+
+export function created<Schema extends z.ZodType>(schema: Schema, description: string): Responses<201, Schema> {
+  return { 201: jsonResponses(schema, description)[200], '4XX': problemResponse }
+}
+
+export function jsonBody<Schema extends z.ZodType>(schema: Schema): { required: true; content: Json<Schema> } {
+  return { required: true, content: { 'application/json': { schema } } }
 }
 
 /** A router whose validation errors are problems that name the parameter. */

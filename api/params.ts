@@ -1,14 +1,12 @@
 import { z } from '@hono/zod-openapi'
 import { SERIES_KEYS, type SeriesFilter } from '../store/series.ts'
-import { parseDuration } from './duration.ts'
 import { Problem } from './http.ts'
+import { parseEpoch, parseRelative } from './shared/time.ts'
 
 const TIME_FORMS = 'RFC 3339 with a zone (2027-01-02T15:04:05Z), epoch seconds or milliseconds, now, or now-15m'
 const DEFAULT_RANGE_MS = 3_600_000
 /** The last year that ClickHouse's DateTime holds whole. */
 const LATEST = Date.UTC(2105, 0)
-/** As seconds this is the year 5138, and as milliseconds 1973. */
-const MILLISECONDS_FROM = 1e11
 
 export const rangeParams = {
   from: z.string().optional().describe(`${TIME_FORMS}. Default: an hour before to.`),
@@ -34,6 +32,10 @@ export interface Range {
   to: number
 }
 
+export function rangeView({ from, to }: Range): { from: string; to: string } {
+  return { from: toRfc3339(from), to: toRfc3339(to) }
+}
+
 /** The range in epoch milliseconds. */
 export function resolveRange(query: { from?: string | undefined; to?: string | undefined }, now = Date.now()): Range {
   const to = query.to ? parseTime(query.to, 'to', now) : now
@@ -44,22 +46,16 @@ export function resolveRange(query: { from?: string | undefined; to?: string | u
 
 const rfc3339 = z.iso.datetime({ offset: true })
 
-export function parseTime(text: string, parameter: string, now: number): number {
-  const time = readTime(text.trim(), now)
+function parseTime(text: string, parameter: string, now: number): number {
+  const time = parseEpoch(text.trim()) ?? parseRelative(text.trim(), now) ?? parseRfc3339(text.trim())
   if (time === undefined) throw new Problem(400, `${parameter} must be ${TIME_FORMS}.`, parameter)
   if (time > LATEST)
     throw new Problem(400, `${parameter} is after the year 2104; a number must be seconds or milliseconds.`, parameter)
   return Math.max(0, time)
 }
 
-function readTime(text: string, now: number): number | undefined {
-  if (/^\d+(\.\d+)?$/.test(text)) return Math.round(Number(text) * (Number(text) < MILLISECONDS_FROM ? 1000 : 1))
+function parseRfc3339(text: string): number | undefined {
   // In a URL, a "+" that was not escaped arrives as a space.
-  const relative = /^now(?:([-+ ])(.+))?$/.exec(text)
-  if (relative) {
-    const offset = parseDuration(relative[2] ?? '0s')
-    return offset === undefined ? undefined : now + (relative[1] === '-' ? -offset : offset)
-  }
   const stamp = text
     .toUpperCase()
     .replace(/^(.{10}) /, '$1T')
@@ -69,4 +65,12 @@ function readTime(text: string, now: number): number | undefined {
 
 export function toRfc3339(epochMs: number): string {
   return new Date(epochMs).toISOString()
+}
+
+export function limitParam(usual: number, most: number): z.ZodDefault<z.ZodCoercedNumber> {
+  return z.coerce.number().int().min(1).max(most).default(usual)
+}
+
+export function timeOrNull(time: number | null | undefined): string | null {
+  return typeof time === 'number' ? toRfc3339(time) : null
 }

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import { parseDuration } from '../api/duration.ts'
+import { parseDuration } from '../api/shared/time.ts'
 import type { StoreOptions } from '../store/index.ts'
 import { DEFAULT_RETENTION } from '../store/retention.ts'
 

@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono } from '@hono/zod-openapi'
 import { deleteCookie, setCookie } from 'hono/cookie'
-import { createRouter, jsonResponses, Problem } from '../http.ts'
+import { createRouter, jsonBody, jsonResponses, Problem } from '../http.ts'
 import { denyApi, SESSION_COOKIE, sameSecret, sessionValue, type Tokens } from './guard.ts'
 import { sessionSchema, signInSchema } from './schema.ts'
 
@@ -19,7 +19,7 @@ const signInRoute = createRoute({
   ...common,
   method: 'post',
   summary: 'Exchange the API token for a cookie',
-  request: { body: { required: true, content: { 'application/json': { schema: signInSchema } } } },
+  request: { body: jsonBody(signInSchema) },
 })
 
 export function sessionRoutes(tokens: Tokens): OpenAPIHono {

@@ -1,24 +1,22 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
-import { stringify } from 'yaml'
 import type { Store } from '../../store/index.ts'
 import { ceilTo, floorTo, MINUTE_MS } from '../../store/rollup/tiers.ts'
 import type { Config } from '../config/schema.ts'
-import { dependencyKey } from '../incidents/group.ts'
 import { findIncidents } from '../incidents/read.ts'
 import { incidentTitle } from '../incidents/title.ts'
-import { type Range, toRfc3339 } from '../params.ts'
-import { Evaluator, type Snapshot } from './evaluator.ts'
+import { type Range, rangeView, timeOrNull, toRfc3339 } from '../params.ts'
+import { dependencyKey } from '../traffic/place.ts'
+import { SignalChart } from './backtest-chart.ts'
+import { Evaluator } from './evaluator.ts'
 import { pastSnapshots } from './history.ts'
-import type { Place } from './place.ts'
 import { type AlertRecord, firedAtOf } from './record.ts'
-import { type Rule, toRule } from './rules.ts'
-import type { Backtest, RuleView } from './schema.ts'
-import { alertView, ruleView, timeOrNull } from './view.ts'
+import { ruleYaml } from './rule-yaml.ts'
+import type { Rule } from './rules.ts'
+import type { Backtest } from './schema.ts'
+import { alertView, ruleView } from './view.ts'
 
 const MAX_ALERTS = 1000
 const MAX_INCIDENTS = 200
-const CHART_POINTS = 360
-const CHART_SERIES = 10
 /** A draft's alert that ends this shortly before a real one starts is about the same outage. */
 const SAME_OUTAGE_MS = 5 * MINUTE_MS
 
@@ -51,10 +49,9 @@ export async function backtest(store: Store, rule: Rule, asked: Range, { channel
     }
   })
   return {
-    from: toRfc3339(range.from),
-    to: toRfc3339(range.to),
+    ...rangeView(range),
     rule: ruleView(rule, channels),
-    yaml: yamlOf(
+    yaml: ruleYaml(
       rule,
       rules.some(({ reason }) => reason !== undefined),
     ),
@@ -73,67 +70,4 @@ function alertsDuring(incident: readonly AlertRecord[], drafts: readonly AlertRe
   return drafts.filter(
     (alert) => alert.startsAt <= to && (alert.endsAt ?? Infinity) >= from && dependencies.has(dependencyKey(alert)),
   )
-}
-
-/** The keys that the rule needs: those that would default to something else, and those that people look for. */
-function yamlOf(rule: Rule, keepBuiltIn: boolean): string {
-  const { builtIn, description, channels, ...fields } = ruleView(rule, [])
-  const { name, signal, threshold, windowMs: window } = rule
-  const usual = ruleView(toRule({ name, signal }), [])
-  const minAttempts = rule.minAttempts === usual.minAttempts ? undefined : rule.minAttempts
-  const implied = {
-    ...ruleView(toRule({ name, signal, threshold, window, minAttempts }), []),
-    minAttempts: usual.minAttempts,
-  }
-  const always = ['name', 'signal', 'threshold', 'window']
-  const needed = Object.entries(fields).filter(
-    ([key, value]) => always.includes(key) || value !== implied[key as keyof RuleView],
-  )
-  const rules = [{ ...Object.fromEntries(needed), channels: rule.channels }]
-  return stringify({ builtInRules: keepBuiltIn || undefined, rules }).replaceAll('${', () => '$${')
-}
-
-/** Each series' worst value in each step of the chart. */
-class SignalChart {
-  readonly #from: number
-  readonly #stepMs: number
-  readonly #length: number
-  /** Turns "worse" into "greater". */
-  readonly #sign: number
-  readonly #series = new Map<string, { place: Place; values: Float64Array }>()
-
-  constructor(rule: Rule, { from, to }: Range) {
-    this.#from = from
-    this.#stepMs = ceilTo(Math.max(1, (to - from) / CHART_POINTS), BUCKET_MS)
-    this.#length = Math.ceil((to - from) / this.#stepMs)
-    this.#sign = rule.signal === 'quota_low' ? -1 : 1
-  }
-
-  readonly note: Snapshot['onReading'] = ({ key, place }, time, { value }) => {
-    let series = this.#series.get(key)
-    if (!series) {
-      series = { place, values: new Float64Array(this.#length).fill(-Infinity) }
-      this.#series.set(key, series)
-    }
-    const at = Math.ceil((time - this.#from) / this.#stepMs) - 1
-    series.values[at] = Math.max(series.values[at] ?? -Infinity, value * this.#sign)
-  }
-
-  worst(): Backtest['series'] {
-    // By the area under the curve: one unlucky attempt gives a quiet series the highest peak.
-    const floor = this.#sign < 0 ? -1 : 0
-    const area = (values: Float64Array): number =>
-      values.reduce((sum, value) => sum + (Math.max(value, floor) - floor) ** 2, 0)
-    const ranked = [...this.#series.values()].map((series) => ({ ...series, area: area(series.values) }))
-    return ranked
-      .sort((a, b) => b.area - a.area)
-      .slice(0, CHART_SERIES)
-      .map(({ place, values }) => ({
-        ...place,
-        points: Array.from(values, (value, at) => ({
-          time: toRfc3339(this.#from + (at + 1) * this.#stepMs),
-          value: value === -Infinity ? null : value * this.#sign,
-        })),
-      }))
-  }
 }

@@ -1,11 +1,11 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { parseConfig } from '../config/load.ts'
+import { type Column, Track } from '../traffic/track.ts'
 import { Evaluator, LATE_MS } from './evaluator.ts'
 import { normalAt } from './normal.ts'
 import type { AlertRecord } from './record.ts'
 import { BUILT_IN_RULES, type Rule } from './rules.ts'
-import { type Column, Track } from './track.ts'
 
 type Bucket = Partial<Record<Column, number>>
 const START = Date.UTC(2026, 0)

@@ -1,10 +1,11 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
+import { stableId } from '../records/stable-id.ts'
+import { type Place, placeKey } from '../traffic/place.ts'
+import type { Track } from '../traffic/track.ts'
 import type { Normal } from './normal.ts'
-import { type Place, placeKey, stableId } from './place.ts'
 import type { AlertRecord } from './record.ts'
 import { type Rule, watches } from './rules.ts'
 import { type Reading, read, STRETCH_MS } from './signals.ts'
-import type { Track } from './track.ts'
 
 /**
  * An attempt counts at the moment it started, but is reported when it ends, so windows this far back are read again.

@@ -1,9 +1,9 @@
 import type { Database } from '../../store/database.ts'
 import { sql } from '../../store/sql.ts'
-import { formatDuration } from '../duration.ts'
+import { timeOrNull } from '../params.ts'
+import { Table } from '../records/table.ts'
+import { stringifyDuration } from '../shared/time.ts'
 import type { EvaluatorHealth } from './schema.ts'
-import { Table } from './table.ts'
-import { timeOrNull } from './view.ts'
 
 export interface Status {
   id: 'evaluator'
@@ -28,7 +28,7 @@ export function healthOf(status: Status, intervalMs: number, configError: string
   const working = lastSuccessAt === null ? 'starting' : 'ok'
   return {
     state: overdue ? 'stalled' : lastError === null ? working : 'failing',
-    interval: formatDuration(intervalMs),
+    interval: stringifyDuration(intervalMs),
     lastSuccessAt: timeOrNull(lastSuccessAt),
     lastError,
     configError,

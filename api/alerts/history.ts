@@ -2,15 +2,15 @@ import { setImmediate as breathe } from 'node:timers/promises'
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import type { Store } from '../../store/index.ts'
 import { ceilTo, DAY_MS, floorTo, MINUTE_MS } from '../../store/rollup/tiers.ts'
-import { formatDuration } from '../duration.ts'
 import { Problem } from '../http.ts'
+import { stringifyDuration } from '../shared/time.ts'
+import { gridOf, type Track } from '../traffic/track.ts'
 import type { Snapshot } from './evaluator.ts'
 import { NORMAL_COUNTS, type Normal, normalAt, normalRange } from './normal.ts'
 import type { Rule } from './rules.ts'
 import { readWatched, windowsQuery } from './snapshots.ts'
-import { gridOf, type Track } from './track.ts'
 
-export const MAX_HISTORY_MS = 31 * DAY_MS
+const MAX_HISTORY_MS = 31 * DAY_MS
 /** Series times 10-second steps: in all, and in memory at once. */
 const MAX_READINGS = 20_000_000
 const READINGS_PER_CHUNK = 400_000
@@ -31,7 +31,7 @@ export async function* pastSnapshots(
   const longestMs = Math.min(MAX_HISTORY_MS, floorTo((MAX_READINGS / series.length) * BUCKET_MS, 60 * MINUTE_MS))
   // Each end may have been widened to a whole bucket.
   if (range.to - range.from > longestMs + 2 * BUCKET_MS) {
-    const advice = `Choose at most ${formatDuration(longestMs)}, or give the rule a filter.`
+    const advice = `Choose at most ${stringifyDuration(longestMs)}, or give the rule a filter.`
     throw new Problem(400, `The range is too long for ${series.length} series. ${advice}`, 'from')
   }
 

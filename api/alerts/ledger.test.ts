@@ -1,9 +1,9 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import { expect, it } from 'vitest'
+import { gridOf, Track } from '../traffic/track.ts'
 import { stepThrough } from './history.ts'
 import { Ledger } from './ledger.ts'
 import { toRule } from './rules.ts'
-import { gridOf, Track } from './track.ts'
 
 it('looks for a link between two incidents ever more rarely, but leaves no time unread', async () => {
   const grid = gridOf(0, 60 * BUCKET_MS, BUCKET_MS)

@@ -1,33 +1,14 @@
-import type { Database } from '../../store/database.ts'
 import { MINUTE_MS } from '../../store/rollup/tiers.ts'
 import { assignIncidents, byIncident, couldBeLinked } from '../incidents/group.ts'
-import { type Link, readLinks } from '../incidents/links.ts'
-import { addLeadingErrors } from './errors.ts'
+import type { Details } from './details.ts'
 import { Evaluator, SETTLE_MS, type Snapshot } from './evaluator.ts'
 import { type AlertRecord, isFiring } from './record.ts'
 import type { Rule } from './rules.ts'
 
 /** An enclosing call is reported after the calls inside it, so a link can show some time after both alerts. */
 const REGROUP_MS = 20_000
-/** Incidents that stay apart are looked at ever more rarely, down to this: each look reads attempts. */
+/** How far back a look for links reaches. Incidents that stay apart are looked at ever more rarely, down to this. */
 const LINK_REACH_MS = 2 * MINUTE_MS
-
-/** What only single attempts can tell. An alert is worth more than its details, so neither may throw. */
-export interface Details {
-  links(from: number, to: number): Promise<Link[]>
-  addErrors(alerts: readonly AlertRecord[], now: number): Promise<void>
-}
-
-export function storedDetails(db: Database, onError: (error: unknown) => void): Details {
-  return {
-    links: (from, to) =>
-      readLinks(db, from, to).catch((error: unknown) => {
-        onError(error)
-        return []
-      }),
-    addErrors: (alerts, now) => addLeadingErrors(db, alerts, now).catch(onError),
-  }
-}
 
 export function isOver(alerts: readonly AlertRecord[], now: number): boolean {
   return alerts.every(({ endsAt }) => endsAt !== null && now - endsAt >= SETTLE_MS)

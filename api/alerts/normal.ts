@@ -1,5 +1,5 @@
 import { floorTo, MINUTE_MS } from '../../store/rollup/tiers.ts'
-import type { Count, Track } from './track.ts'
+import type { Count, Track } from '../traffic/track.ts'
 
 /** The shares of a series' attempts that are usually retries, errors and permanent errors. */
 export interface Normal {

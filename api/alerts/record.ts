@@ -1,5 +1,5 @@
+import type { Place } from '../traffic/place.ts'
 import type { Normal } from './normal.ts'
-import type { Place } from './place.ts'
 import type { Alert, Severity, Signal } from './schema.ts'
 
 /** An alert as the evaluator keeps it and the database stores it. Times are epoch milliseconds. */

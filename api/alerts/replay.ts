@@ -3,8 +3,9 @@ import type { Config } from '../config/schema.ts'
 import { archive } from '../incidents/archive.ts'
 import { byIncident } from '../incidents/group.ts'
 import type { Range } from '../params.ts'
+import { storedDetails } from './details.ts'
 import { pastSnapshots } from './history.ts'
-import { Ledger, storedDetails } from './ledger.ts'
+import { Ledger } from './ledger.ts'
 
 /**
  * Runs the rules over a past range, and stores the incidents that began and ended in it. They are stored as settled,

@@ -4,12 +4,11 @@ import { DAY_MS } from '../../store/rollup/tiers.ts'
 import { sql } from '../../store/sql.ts'
 import { nameField } from '../config/fields.ts'
 import type { ConfigHolder } from '../config/holder.ts'
-import { createRouter, jsonResponses, Problem } from '../http.ts'
+import { created, createRouter, jsonBody, jsonResponses, Problem } from '../http.ts'
 import { channelViews, sendTest } from '../notifications/channels.ts'
-import { rangeParams, resolveRange, seriesFilterOf, seriesParams } from '../params.ts'
+import { limitParam, rangeParams, resolveRange, seriesFilterOf, seriesParams } from '../params.ts'
 import type { Alerting } from './alerting.ts'
 import { backtest } from './backtest.ts'
-import { created, jsonBody, limitParam } from './requests.ts'
 import { checkThreshold, ruleFields, toRule } from './rules.ts'
 import * as schemas from './schema.ts'
 import { activeSilences, createSilence, expireSilence, listSilences } from './silences.ts'
@@ -96,14 +95,6 @@ const endSilence = createRoute({
   responses: jsonResponses(schemas.silenceSchema, 'The silence, expired.'),
 })
 
-const settings = createRoute({
-  method: 'get',
-  path: '/api/v1/settings',
-  tags,
-  summary: 'What the dashboard takes from the configuration',
-  responses: jsonResponses(schemas.settingsSchema, 'The settings.'),
-})
-
 export function alertsRoutes({ store, config, alerting }: AlertingDeps): OpenAPIHono {
   const db = store.reads
   return createRouter()
@@ -136,5 +127,4 @@ export function alertsRoutes({ store, config, alerting }: AlertingDeps): OpenAPI
     .openapi(silences, async (c) => c.json({ silences: await listSilences(db, Date.now()) }, 200))
     .openapi(newSilence, async (c) => c.json(await createSilence(db, c.req.valid('json'), Date.now()), 201))
     .openapi(endSilence, async (c) => c.json(await expireSilence(db, c.req.valid('param').id, Date.now()), 200))
-    .openapi(settings, (c) => c.json({ traceUrl: config.current.traceUrl ?? null }, 200))
 }

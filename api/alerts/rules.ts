@@ -3,7 +3,8 @@ import { z } from 'zod'
 import { ceilTo, HOUR_MS, MINUTE_MS } from '../../store/rollup/tiers.ts'
 import type { SeriesFilter } from '../../store/series.ts'
 import { durationField, flagField, nameField, numberField, shareField, textField } from '../config/fields.ts'
-import { inFilter, type Place } from './place.ts'
+import type { Channel } from '../config/schema.ts'
+import { inFilter, type Place } from '../traffic/place.ts'
 import { SEVERITIES, type Severity, SIGNALS, type Signal } from './schema.ts'
 
 export interface Rule {
@@ -129,4 +130,9 @@ export const BUILT_IN_RULES: readonly Rule[] = SIGNALS.map((signal) => ({
 
 export function watches(rule: Rule, place: Place): boolean {
   return rule.perOperation === (place.operation !== null) && inFilter(rule.filter, place)
+}
+
+/** A rule goes to every channel unless it names some. */
+export function goesTo(channel: Channel, named: readonly string[] | undefined, severity: Severity): boolean {
+  return (named?.includes(channel.name) ?? true) && (severity === 'critical' || channel.minSeverity === 'warning')
 }

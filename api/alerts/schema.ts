@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { hopFields, optionalSeriesFields, rangeFields, timeSchema } from '../schema.ts'
 
 export const SIGNALS = [
   'retry_rate',
@@ -15,8 +16,6 @@ export type Severity = (typeof SEVERITIES)[number]
 
 export const ALERT_STATES = ['pending', 'firing', 'resolved'] as const
 
-export const timeSchema = z.string().meta({ format: 'date-time' })
-
 export const alertSchema = z
   .object({
     id: z.string(),
@@ -24,9 +23,7 @@ export const alertSchema = z
     signal: z.enum(SIGNALS),
     severity: z.enum(SEVERITIES),
     state: z.enum(ALERT_STATES),
-    environment: z.string(),
-    service: z.string(),
-    dependency: z.string(),
+    ...hopFields,
     operation: z.string().nullable().describe('Null unless the rule is per operation.'),
     value: z
       .number()
@@ -53,7 +50,7 @@ export const alertListSchema = z.object({
 })
 export type AlertList = z.infer<typeof alertListSchema>
 
-export const ruleSchema = z
+const ruleSchema = z
   .object({
     name: z.string(),
     signal: z.enum(SIGNALS),
@@ -65,10 +62,7 @@ export const ruleSchema = z
     minAttempts: z.number(),
     ignoreNoise: z.boolean().optional().describe('Also demands that the breach is too large to be chance.'),
     severity: z.enum(SEVERITIES),
-    environment: z.string().optional(),
-    service: z.string().optional(),
-    dependency: z.string().optional(),
-    operation: z.string().optional(),
+    ...optionalSeriesFields,
     perOperation: z.boolean(),
     channels: z.array(z.string()).describe('Names of the channels that it goes to.'),
     builtIn: z.boolean(),
@@ -79,7 +73,7 @@ export type RuleView = z.infer<typeof ruleSchema>
 
 export const CHANNEL_TYPES = ['webhook', 'slack', 'pagerduty', 'alertmanager'] as const
 
-export const channelSchema = z.object({
+const channelSchema = z.object({
   name: z.string(),
   type: z.enum(CHANNEL_TYPES),
   pending: z.number().describe('Notifications that wait for delivery.'),
@@ -88,7 +82,7 @@ export const channelSchema = z.object({
 })
 export type ChannelView = z.infer<typeof channelSchema>
 
-export const evaluatorHealthSchema = z.object({
+const evaluatorHealthSchema = z.object({
   state: z.enum(['starting', 'ok', 'failing', 'stalled']),
   interval: z.string(),
   lastSuccessAt: timeSchema.nullable(),
@@ -104,14 +98,9 @@ export const ruleListSchema = z.object({
 })
 export type RuleList = z.infer<typeof ruleListSchema>
 
-export const settingsSchema = z.object({
-  traceUrl: z.string().nullable().describe('Replace {traceId} to open a trace in the tracing tool.'),
-})
-export type Settings = z.infer<typeof settingsSchema>
-
 const label = z.string().max(1000).optional()
 
-export const matchersSchema = z.strictObject({
+const matchersSchema = z.strictObject({
   rule: label,
   signal: z.enum(SIGNALS).optional(),
   severity: z.enum(SEVERITIES).optional(),
@@ -164,8 +153,7 @@ export interface BacktestRequest {
 }
 
 export const backtestSchema = z.object({
-  from: timeSchema,
-  to: timeSchema,
+  ...rangeFields,
   rule: ruleSchema,
   yaml: z.string().describe('The rule, to paste into the configuration file.'),
   alerts: z.array(alertSchema).describe('What would have fired, oldest first.'),
@@ -183,9 +171,7 @@ export const backtestSchema = z.object({
   series: z
     .array(
       z.object({
-        environment: z.string(),
-        service: z.string(),
-        dependency: z.string(),
+        ...hopFields,
         operation: z.string().nullable(),
         points: z.array(z.object({ time: timeSchema, value: z.number().nullable() })),
       }),

@@ -1,8 +1,9 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
+import { surprise } from '../traffic/surprise.ts'
+import type { Track } from '../traffic/track.ts'
 import type { Normal, Share } from './normal.ts'
 import type { Rule } from './rules.ts'
 import type { Signal } from './schema.ts'
-import { surprise, type Track } from './track.ts'
 
 /** How far back a rule that ignores noise may reach to gather evidence on a quiet series. */
 export const STRETCH_MS = 5 * 60_000
@@ -23,7 +24,7 @@ const SHARES: Partial<Record<Signal, Share>> = {
   permanent_error_jump: 'class:permanent',
 }
 
-export function isJump(signal: Signal): boolean {
+function isJump(signal: Signal): boolean {
   return signal === 'retry_rate_jump' || signal === 'permanent_error_jump'
 }
 

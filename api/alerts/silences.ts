@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto'
 import type { Database } from '../../store/database.ts'
 import { DAY_MS } from '../../store/rollup/tiers.ts'
 import { sql } from '../../store/sql.ts'
-import { parseDuration } from '../duration.ts'
 import { Problem } from '../http.ts'
 import { toRfc3339 } from '../params.ts'
+import { Table } from '../records/table.ts'
+import { parseDuration } from '../shared/time.ts'
 import type { AlertRecord } from './record.ts'
 import type { Matchers, NewSilence, Silence } from './schema.ts'
-import { Table } from './table.ts'
 
 export type SilenceRecord = Omit<Silence, 'startsAt' | 'endsAt' | 'state'> & { startsAt: number; endsAt: number }
 

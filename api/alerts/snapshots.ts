@@ -3,14 +3,14 @@ import type { Database } from '../../store/database.ts'
 import type { Store } from '../../store/index.ts'
 import { SERIES_KEYS, seriesCondition } from '../../store/series.ts'
 import { or, second, sql } from '../../store/sql.ts'
+import { type Place, placeKey } from '../traffic/place.ts'
+import { readTracks, type TracksQuery } from '../traffic/read-tracks.ts'
+import { type Column, gridOf, type Track } from '../traffic/track.ts'
 import { LATE_MS, type Snapshot } from './evaluator.ts'
 import { type Normal, normalOf, normalRange } from './normal.ts'
-import { type Place, placeKey } from './place.ts'
 import type { Rule } from './rules.ts'
 import type { Signal } from './schema.ts'
 import { STRETCH_MS } from './signals.ts'
-import { type Column, gridOf, type Track } from './track.ts'
-import { readTracks, type TracksQuery } from './tracks.ts'
 
 const COLUMNS: Record<Signal, Column[]> = {
   retry_rate: ['retries', 'errors', 'stop:quota'],

@@ -1,8 +1,8 @@
 import type { Database } from '../../store/database.ts'
 import { type SeriesFilter, seriesCondition } from '../../store/series.ts'
 import { and, type Sql, sql } from '../../store/sql.ts'
+import { Table } from '../records/table.ts'
 import type { AlertRecord } from './record.ts'
-import { Table } from './table.ts'
 
 export const alertTable = new Table<AlertRecord>('alerts', (alert) => ({
   state: alert.state,

@@ -1,16 +1,12 @@
 import type { Channel } from '../config/schema.ts'
-import { formatDuration } from '../duration.ts'
-import { toRfc3339 } from '../params.ts'
+import { timeOrNull, toRfc3339 } from '../params.ts'
+import { stringifyDuration } from '../shared/time.ts'
 import type { AlertRecord } from './record.ts'
-import type { Rule } from './rules.ts'
-import type { Alert, RuleView, Severity } from './schema.ts'
+import { goesTo, type Rule } from './rules.ts'
+import type { Alert, RuleView } from './schema.ts'
 import { baseline } from './signals.ts'
 import { covers, type SilenceRecord } from './silences.ts'
 import { alertSummary, ruleDescription } from './words.ts'
-
-export function timeOrNull(time: number | null | undefined): string | null {
-  return typeof time === 'number' ? toRfc3339(time) : null
-}
 
 export function alertView(alert: AlertRecord, silences: readonly SilenceRecord[] = []): Alert {
   const open = alert.endsAt === null
@@ -40,20 +36,15 @@ export function alertView(alert: AlertRecord, silences: readonly SilenceRecord[]
   }
 }
 
-/** A rule goes to every channel unless it names some. */
-export function goesTo(channel: Channel, named: readonly string[] | undefined, severity: Severity): boolean {
-  return (named?.includes(channel.name) ?? true) && (severity === 'critical' || channel.minSeverity === 'warning')
-}
-
 export function ruleView(rule: Rule, channels: readonly Channel[]): RuleView {
   return {
     name: rule.name,
     signal: rule.signal,
     threshold: rule.threshold,
-    window: formatDuration(rule.windowMs),
-    for: formatDuration(rule.forMs),
-    hold: formatDuration(rule.holdMs),
-    noDataAfter: formatDuration(rule.noDataMs),
+    window: stringifyDuration(rule.windowMs),
+    for: stringifyDuration(rule.forMs),
+    hold: stringifyDuration(rule.holdMs),
+    noDataAfter: stringifyDuration(rule.noDataMs),
     minAttempts: rule.minAttempts,
     ignoreNoise: rule.ignoreNoise,
     severity: rule.severity,

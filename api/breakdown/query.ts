@@ -2,7 +2,8 @@ import type { ErrorClass } from '@retrylens/sdk/attributes'
 import type { Database } from '../../store/database.ts'
 import { type SeriesFilter, seriesCondition } from '../../store/series.ts'
 import { microsecond, or, type Sql, sql, startsWithin } from '../../store/sql.ts'
-import { type Range, toRfc3339 } from '../params.ts'
+import { type Range, rangeView, toRfc3339 } from '../params.ts'
+import { groupBy, sumOf } from '../shared/lists.ts'
 import { type Breakdown, MAX_ATTEMPT_NUMBER } from './schema.ts'
 
 const BACKOFF_EDGES_MS = [0, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000]
@@ -35,8 +36,7 @@ export async function readBreakdown(db: Database, range: Range, filter: SeriesFi
     readTopErrors(db, where),
   ])
   return {
-    from: toRfc3339(range.from),
-    to: toRfc3339(range.to),
+    ...rangeView(range),
     byAttempt: byAttempt(groups),
     backoff: byWait(groups),
     topErrors,
@@ -44,27 +44,21 @@ export async function readBreakdown(db: Database, range: Range, filter: SeriesFi
 }
 
 function byAttempt(groups: AttemptGroup[]): Breakdown['byAttempt'] {
-  return [...new Set(groups.map(({ number }) => number))].map((attempt) => {
-    const own = groups.filter(({ number }) => number === attempt)
-    return { attempt, attempts: total(own, 'attempts'), successes: total(own, 'successes') }
-  })
+  return [...groupBy(groups, ({ number }) => number)].map(([attempt, own]) => ({
+    attempt,
+    attempts: sumOf(own, (group) => group.attempts),
+    successes: sumOf(own, (group) => group.successes),
+  }))
 }
 
 function byWait(groups: AttemptGroup[]): Breakdown['backoff'] {
   const bins = BACKOFF_EDGES_MS.map((fromMs, index) => ({
     fromMs,
     toMs: BACKOFF_EDGES_MS[index + 1] ?? null,
-    retries: total(
-      groups.filter(({ edge }) => edge === fromMs),
-      'attempts',
-    ),
+    retries: sumOf(groups, ({ edge, attempts }) => (edge === fromMs ? attempts : 0)),
   }))
   const inUse = ({ retries }: { retries: number }): boolean => retries > 0
   return bins.slice(Math.max(0, bins.findIndex(inUse)), bins.findLastIndex(inUse) + 1)
-}
-
-function total(groups: AttemptGroup[], field: 'attempts' | 'successes'): number {
-  return groups.reduce((sum, group) => sum + group[field], 0)
 }
 
 /** Counts without the texts, which are the costly columns, and then reads only the latest example of each. */

@@ -1,6 +1,7 @@
 import { z } from '@hono/zod-openapi'
 import { ERROR_CLASSES } from '@retrylens/sdk/attributes'
 import { rangeParams, seriesParams } from '../params.ts'
+import { rangeFields, timeSchema } from '../schema.ts'
 
 export const breakdownQuerySchema = z.object({ ...rangeParams, ...seriesParams })
 
@@ -8,8 +9,7 @@ export const MAX_ATTEMPT_NUMBER = 20
 
 export const breakdownSchema = z
   .object({
-    from: z.string(),
-    to: z.string(),
+    ...rangeFields,
     byAttempt: z
       .array(z.object({ attempt: z.number().int(), attempts: z.number().int(), successes: z.number().int() }))
       .describe(`Later attempts than number ${MAX_ATTEMPT_NUMBER} are counted with it.`),
@@ -22,7 +22,7 @@ export const breakdownSchema = z
         errorType: z.string().nullable(),
         statusCode: z.number().int().nullable(),
         count: z.number().int(),
-        lastSeen: z.string(),
+        lastSeen: timeSchema,
         message: z.string().nullable().describe("The latest one's text."),
         correlationId: z.string().nullable().describe("The latest one's."),
       }),

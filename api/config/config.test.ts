@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest'
 import { packagePath } from '../../store/package-root.ts'
 import { SIGNALS } from '../alerts/schema.ts'
+import { describeConfig } from './describe.ts'
 import { loadConfig, parseConfig } from './load.ts'
 
 const variable = (name: string) => `\${${name}}`
@@ -35,6 +36,11 @@ describe('a configuration', () => {
     const yaml = `rules:\n  - name: ${variable('A')} $${variable('A')}\n    signal: retry_rate\n    threshold: ${variable('B')}`
     const { rules } = parseConfig(yaml, 'f.yaml', { A: "x'\nfor: 1h", B: '0.3' })
     expect(rules).toMatchObject([{ name: `x'\nfor: 1h ${variable('A')}`, threshold: 0.3, forMs: 0 }])
+  })
+
+  it('is described with its thresholds as they were written', () => {
+    const config = parseConfig('rules: [{ name: a, signal: retry_rate, threshold: 12.5% }]')
+    expect(describeConfig(config)).toContain('More than 12.5% of attempts')
   })
 
   it('reads lines that end in CR alone', () => {

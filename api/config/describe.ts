@@ -1,6 +1,7 @@
 import { ruleView } from '../alerts/view.ts'
-import { plural, ruleDescription } from '../alerts/words.ts'
-import { formatDuration } from '../duration.ts'
+import { ruleDescription } from '../alerts/words.ts'
+import { countOf } from '../shared/numbers.ts'
+import { stringifyDuration } from '../shared/time.ts'
 import type { Config } from './schema.ts'
 
 /** What a configuration will do, in words and without its secrets. */
@@ -15,9 +16,9 @@ export function describeConfig({ rules, channels, evaluationIntervalMs }: Config
     return [`  ${name} (${traits}) → ${names.join(', ') || 'no channel'}`, `    ${description}`]
   })
   return [
-    `${plural(channels.length, 'channel')}${channels.length > 0 ? ':' : '. Alerts show only in the dashboard and the API.'}`,
+    `${countOf(channels.length, 'channel')}${channels.length > 0 ? ':' : '. Alerts show only in the dashboard and the API.'}`,
     ...channels.map(({ name, type }) => `  ${name} (${type})`),
-    `${plural(rules.length, 'rule')}, evaluated every ${formatDuration(evaluationIntervalMs)}:`,
+    `${countOf(rules.length, 'rule')}, evaluated every ${stringifyDuration(evaluationIntervalMs)}:`,
     ...ruleLines,
   ].join('\n')
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { formatDuration, parseDuration } from '../duration.ts'
+import { parseDuration, stringifyDuration } from '../shared/time.ts'
 
 // `${NAME}` always gives text, and YAML reads an unquoted 2024 as a number, so each field takes either spelling.
 
@@ -28,7 +28,7 @@ export const urlField = z
 
 /** Text such as `30s` or `5m`, as milliseconds. */
 export function durationField(minMs: number, maxMs: number): z.ZodType<number, string | 0> {
-  const message = `must be a duration with a unit, from ${formatDuration(minMs)} to ${formatDuration(maxMs)}`
+  const message = `must be a duration with a unit, from ${stringifyDuration(minMs)} to ${stringifyDuration(maxMs)}`
   return z.union([z.string(), z.literal(0)], message).transform((text, context) => {
     const ms = text === 0 ? 0 : parseDuration(text)
     if (ms !== undefined && ms >= minMs && ms <= maxMs) return ms

@@ -1,6 +1,7 @@
 import { type Sql, sql } from '../../store/sql.ts'
-import { type Scope, SERIES_COLUMNS, type Subject } from './check.ts'
-import { inWindows } from './windows.ts'
+import { SERIES_COLUMNS } from '../traffic/place.ts'
+import { startsInAny } from '../traffic/sample.ts'
+import type { Scope, Subject } from './check.ts'
 
 /** One sequence, with those that ran inside its attempts. Times are epoch milliseconds. */
 export interface CallNode extends Subject {
@@ -23,7 +24,7 @@ const MAX_NODES = 20_000
  * spans services.
  */
 export async function readCallTrees(scope: Scope): Promise<CallNode[]> {
-  const recorded = sql`${inWindows(scope.windows)} AND folded = 0`
+  const recorded = sql`${startsInAny(scope.windows)} AND folded = 0`
   const parents = await scope.db.query<{ id: string }>(sql`
     SELECT id FROM (
       SELECT ${SERIES_COLUMNS}, parent_sequence_id AS id, max(start_time) AS latest,

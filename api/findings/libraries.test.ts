@@ -133,7 +133,7 @@ it('predicts a rerun with fewer attempts', async () => {
   const [before, after] = [await run('before', 5), await run('after', 2)]
   expect(before.recorded).toMatchObject({ calls: 30, retries: 70, failed: 5 })
   expect(before.whatIf).toMatchObject([{ retries: after.recorded.retries, failed: after.recorded.failed }])
-  expect(before.whatIf[0]?.summary).toMatch(/^With 2 attempts: 64% fewer retries, 15 more failed calls/)
+  expect(before.whatIf[0]?.summary).toMatch(/^With 2 attempts: 64.3% fewer retries, 15 more failed calls/)
 })
 
 it('names the parameter at fault', async () => {

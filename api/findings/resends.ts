@@ -1,7 +1,8 @@
 import { seriesCondition } from '../../store/series.ts'
 import { join, or, raw, sql } from '../../store/sql.ts'
-import { type Check, cameEarly, type Draft, type Scope, SERIES_COLUMNS, type Subject, subjectOf } from './check.ts'
-import { inWindows } from './windows.ts'
+import { SERIES_COLUMNS } from '../traffic/place.ts'
+import { startsInAny } from '../traffic/sample.ts'
+import { type Check, cameEarly, type Draft, type Scope, type Subject, subjectOf } from './check.ts'
 
 type Row = Subject & Record<string, unknown>
 
@@ -42,7 +43,7 @@ export async function checkResends(scope: Scope, checks: readonly Check<never>[]
             error_class, toString(error_type), status_code, idempotent, outcome = 'success'
           ))) AS steps
         FROM attempts
-        WHERE ${inWindows(scope.windows)} AND ${or(scope.filters.map(seriesCondition))}
+        WHERE ${startsInAny(scope.windows)} AND ${or(scope.filters.map(seriesCondition))}
           AND folded = 0 AND (attempt > 1 OR outcome IN ('retry', 'failure'))
         GROUP BY ${SERIES_COLUMNS}, library, call
         HAVING length(steps) > 1

@@ -1,7 +1,9 @@
-import { createHash } from 'node:crypto'
 import type { Store } from '../../store/index.ts'
 import type { SeriesFilter } from '../../store/series.ts'
-import { type Check, type Draft, matches, type Scope, seriesId } from './check.ts'
+import type { Range } from '../params.ts'
+import { stableId } from '../records/stable-id.ts'
+import { inFilter, placeKey } from '../traffic/place.ts'
+import type { Check, Draft, Scope } from './check.ts'
 import { futileAttempts } from './checks/futile-attempts.ts'
 import { nestedRetries } from './checks/nested-retries.ts'
 import { noBackoff } from './checks/no-backoff.ts'
@@ -14,11 +16,11 @@ import { FINDING_SEVERITIES } from './kinds.ts'
 import { checkResends } from './resends.ts'
 import type { Finding, FindingsResponse } from './schema.ts'
 import type { Mute } from './settings.ts'
-import { chooseWindows, type Stretch } from './windows.ts'
+import { chooseWindows } from './windows.ts'
 
 const RESEND_CHECKS = [permanentRetried, unsafeRetry, noBackoff, noJitter, retryAfterIgnored, unbounded]
 
-export interface ReviewQuery extends Stretch {
+export interface ReviewQuery extends Range {
   /** A series is reviewed if it matches any of these. */
   series: SeriesFilter[]
 }
@@ -38,7 +40,7 @@ export async function review(store: Store, query: ReviewQuery, mutes: readonly M
 
   const result: Review = { findings: [], muted: [], reviewed: { attempts, share } }
   for (const finding of drafts.flat().map(identify).sort(byHarm)) {
-    const mute = mutes.find((entry) => (entry.kind ?? finding.kind) === finding.kind && matches(entry, finding))
+    const mute = mutes.find((entry) => (entry.kind ?? finding.kind) === finding.kind && inFilter(entry, finding))
     if (mute) result.muted.push({ ...finding, reason: mute.reason ?? '' })
     else result.findings.push(finding)
   }
@@ -46,8 +48,7 @@ export async function review(store: Store, query: ReviewQuery, mutes: readonly M
 }
 
 function identify(draft: Draft): Finding {
-  const identity = [draft.kind, draft.library, ...(draft.chain ?? [draft]).map(seriesId)]
-  return { id: createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 16), ...draft }
+  return { id: stableId(draft.kind, draft.library, ...(draft.chain ?? [draft]).map(placeKey)), ...draft }
 }
 
 function byHarm(a: Finding, b: Finding): number {

@@ -2,7 +2,7 @@ import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi'
 import type { Store } from '../../store/index.ts'
 import type { ConfigHolder } from '../config/holder.ts'
 import { createRouter, jsonResponses } from '../http.ts'
-import { rangeParams, resolveRange, seriesParams, toRfc3339 } from '../params.ts'
+import { rangeParams, rangeView, resolveRange, seriesParams } from '../params.ts'
 import { advisePolicy } from './policy/advise.ts'
 import { review } from './review.ts'
 import { findingsResponseSchema, policyResponseSchema } from './schema.ts'
@@ -34,17 +34,17 @@ const policyRoute = createRoute({
 
 export function findingsRoutes({ store, config }: { store: Store; config: ConfigHolder }): OpenAPIHono {
   const router = createRouter()
-  router.openapi(findingsRoute, async (context) => {
-    const { from, to, ...filter } = context.req.valid('query')
+  router.openapi(findingsRoute, async (c) => {
+    const { from, to, ...filter } = c.req.valid('query')
     const range = resolveRange({ from, to })
     const result = await review(store, { ...range, series: [filter] }, config.current.findings.mute)
-    return context.json({ from: toRfc3339(range.from), to: toRfc3339(range.to), ...result }, 200)
+    return c.json({ ...rangeView(range), ...result }, 200)
   })
-  router.openapi(policyRoute, async (context) => {
-    const { from, to, maxAttempts, timeBudgetMs, ...filter } = context.req.valid('query')
+  router.openapi(policyRoute, async (c) => {
+    const { from, to, maxAttempts, timeBudgetMs, ...filter } = c.req.valid('query')
     const range = resolveRange({ from, to })
     const result = await advisePolicy(store, range, filter, { maxAttempts, timeBudgetMs })
-    return context.json({ from: toRfc3339(range.from), to: toRfc3339(range.to), ...result }, 200)
+    return c.json({ ...rangeView(range), ...result }, 200)
   })
   return router
 }

@@ -1,8 +1,6 @@
 import { z } from '@hono/zod-openapi'
+import { rangeFields, seriesFields } from '../schema.ts'
 import { FINDING_KINDS, FINDING_SEVERITIES } from './kinds.ts'
-
-const series = { environment: z.string(), service: z.string(), dependency: z.string(), operation: z.string() }
-const range = { from: z.string(), to: z.string() }
 
 const evidenceSchema = z.object({
   label: z.string(),
@@ -11,18 +9,18 @@ const evidenceSchema = z.object({
 })
 
 const layerSchema = z.object({
-  ...series,
+  ...seriesFields,
   library: z.string(),
   attempts: z.number().describe('Mean attempts per call at this layer, in the calls that multiplied'),
   keep: z.boolean().describe('True for the one layer that should go on retrying'),
 })
 
-export const findingSchema = z
+const findingSchema = z
   .object({
     id: z.string().describe('The same for one kind on one series, whatever the range'),
     kind: z.enum(FINDING_KINDS),
     severity: z.enum(FINDING_SEVERITIES),
-    ...series,
+    ...seriesFields,
     library: z.string().describe('Empty where the spans name none'),
     title: z.string(),
     summary: z.string(),
@@ -42,7 +40,7 @@ const reviewedSchema = z
   .openapi('Reviewed')
 
 export const findingsResponseSchema = z.object({
-  ...range,
+  ...rangeFields,
   findings: z.array(findingSchema).describe('Most harmful first'),
   muted: z.array(findingSchema.extend({ reason: z.string() })),
   reviewed: reviewedSchema,
@@ -66,7 +64,7 @@ const whatIfSchema = z
   .openapi('WhatIf')
 
 export const policyResponseSchema = z.object({
-  ...range,
+  ...rangeFields,
   byAttempt: z.array(
     z.object({ attempt: z.number(), attempts: z.number(), successes: z.number(), successRate: z.number() }),
   ),

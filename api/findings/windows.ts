@@ -1,17 +1,15 @@
+import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import { type FiguresRow, rollupRows, widen } from '../../store/figures.ts'
 import type { Store } from '../../store/index.ts'
+import { ceilTo, HOUR_MS, MINUTE_MS } from '../../store/rollup/tiers.ts'
 import { type SeriesFilter, seriesCondition } from '../../store/series.ts'
-import { instant, or, type Sql, sql } from '../../store/sql.ts'
-import { SERIES_COLUMNS } from './check.ts'
-
-export interface Stretch {
-  from: number
-  to: number
-}
+import { sql, startsWithin } from '../../store/sql.ts'
+import type { Range } from '../params.ts'
+import { SERIES_COLUMNS } from '../traffic/place.ts'
 
 /** The stretches of time whose attempts a review reads. */
-export interface Coverage {
-  windows: Stretch[]
+export interface Windows {
+  windows: Range[]
   /** Attempts in the whole range that match the filter. */
   attempts: number
   /** The share of those that lie in the windows. */
@@ -21,13 +19,13 @@ export interface Coverage {
 }
 
 /** Rows that one review may read. The table is sorted by time, so rows of every series count towards it. */
-export const ROW_BUDGET = 250_000
+const REVIEW_ROWS = 250_000
 const SLICES = 48
 const MIN_WINDOWS = 16
 /** Retries of one series past which more of them would tell us little. */
 const ENOUGH_RETRIES = 100
 
-interface Slice extends Stretch {
+interface Slice extends Range {
   rows: number
   matching: number
   /** By a hash of the series. */
@@ -40,17 +38,17 @@ interface Slice extends Stretch {
  */
 export async function chooseWindows(
   store: Store,
-  asked: Stretch,
+  asked: Range,
   filter: SeriesFilter,
-  budget = ROW_BUDGET,
-): Promise<Coverage> {
+  budget = REVIEW_ROWS,
+): Promise<Windows> {
   // Rollups outlive attempts, and would point to slices with nothing left in them.
   const range = { from: Math.max(asked.from, (await store.coverage()).rollup_10s.from), to: asked.to }
   if (range.from >= range.to) return { windows: [], attempts: 0, share: 1 }
   if (((await store.figures(range)).rows[0]?.attempts ?? 0) <= budget) {
     // Not from the rollups, which trail by seconds: a release gate asks as soon as its run has ended.
     const [counted] = await store.reads.query<{ attempts: number }>(sql`
-      SELECT sum(weight) AS attempts FROM attempts FINAL WHERE ${inWindows([range])} AND ${seriesCondition(filter)}`)
+      SELECT sum(weight) AS attempts FROM attempts FINAL WHERE ${startsWithin(range)} AND ${seriesCondition(filter)}`)
     return { windows: [range], attempts: counted?.attempts ?? 0, share: 1 }
   }
 
@@ -67,14 +65,10 @@ export async function chooseWindows(
   }
 }
 
-export function inWindows(windows: readonly Stretch[], column: Sql = sql`start_time`): Sql {
-  return or(windows.map(({ from, to }) => sql`(${column} >= ${instant(from)} AND ${column} < ${instant(to)})`))
-}
-
-async function readSlices(store: Store, range: Stretch, filter: SeriesFilter): Promise<Slice[]> {
+async function readSlices(store: Store, range: Range, filter: SeriesFilter): Promise<Slice[]> {
   const wanted = (range.to - range.from) / SLICES
-  const tier = [3_600_000, 60_000].find((length) => wanted >= length / 2) ?? 10_000
-  const query = { ...range, stepMs: Math.ceil(wanted / tier) * tier }
+  const tier = [HOUR_MS, MINUTE_MS].find((length) => wanted >= length / 2) ?? BUCKET_MS
+  const query = { ...range, stepMs: ceilTo(wanted, tier) }
   const coverage = await store.coverage()
   const used = widen(query, coverage)
   const stepMs = used.stepMs ?? query.stepMs

@@ -3,19 +3,18 @@ import type { Store } from '../../store/index.ts'
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../store/rollup/tiers.ts'
 import { type SeriesFilter, seriesCondition } from '../../store/series.ts'
 import { type Sql, sql } from '../../store/sql.ts'
-import { filterOf, hopKey, type Place } from '../alerts/place.ts'
 import { type AlertRecord, isFiring } from '../alerts/record.ts'
-import { type Grid, gridOf, Track } from '../alerts/track.ts'
-import { hopCondition, readTracks } from '../alerts/tracks.ts'
-import { findingsForIncident } from '../findings/index.ts'
+import { review } from '../findings/review.ts'
 import type { Mute } from '../findings/settings.ts'
 import { type Range, toRfc3339 } from '../params.ts'
-import { type Episode, hasRecovered, isSome, spanOf } from './episodes.ts'
-import { dependencyKey } from './group.ts'
-import { CallGraph, type Link, readLinks } from './links.ts'
+import { distinct, isSome } from '../shared/lists.ts'
+import { CallGraph, type Link, readLinks } from '../traffic/links.ts'
+import { dependencyKey, filterOf, hopCondition, hopKey, type Place } from '../traffic/place.ts'
+import { readTracks } from '../traffic/read-tracks.ts'
+import { type Grid, gridOf, Track } from '../traffic/track.ts'
+import { type Episode, hasRecovered, spanOf } from './episodes.ts'
 import { type IncidentFinding, incidentFindingSchema, type Timeline } from './schema.ts'
 import { BEFORE_MS, SAMPLE_MS, tellStory } from './story.ts'
-import { distinct } from './title.ts'
 import { chartOf, HOP_COLUMNS, impactOf, TOTAL_COLUMNS } from './totals.ts'
 import { incidentWave, wavesFrom } from './waves.ts'
 
@@ -115,8 +114,7 @@ export async function analyseIncident(
   const { first, ...span } = spanOf(wave)
   const end = story.recoveredAt === null ? Math.ceil(ended / grid.stepMs) : span.end
   const range = { from: first * grid.stepMs, to: end * grid.stepMs }
-  const findings =
-    knownFindings ?? (await findingsForIncident(store, { ...range, series: places.map(filterOf) }, mutes))
+  const findings = knownFindings ?? (await review(store, { ...range, series: places.map(filterOf) }, mutes)).findings
   const margin = Math.ceil(CHART_MARGIN_MS / grid.stepMs)
   return {
     id,

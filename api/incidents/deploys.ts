@@ -1,8 +1,9 @@
 import type { Database } from '../../store/database.ts'
 import { sql } from '../../store/sql.ts'
-import { groupBy, type Place } from '../alerts/place.ts'
-import { sampleOf, startsInAny } from '../alerts/sample.ts'
 import type { Range } from '../params.ts'
+import { groupBy } from '../shared/lists.ts'
+import type { Place } from '../traffic/place.ts'
+import { sampleOf, startsInAny } from '../traffic/sample.ts'
 import { eventAt } from './events.ts'
 import type { TimelineEvent } from './schema.ts'
 

@@ -1,7 +1,8 @@
 import { MINUTE_MS } from '../../store/rollup/tiers.ts'
 import type { Share } from '../alerts/normal.ts'
 import { WORST_NORMAL } from '../alerts/signals.ts'
-import { surprise, type Track } from '../alerts/track.ts'
+import { surprise } from '../traffic/surprise.ts'
+import type { Track } from '../traffic/track.ts'
 
 /** A stretch in which a series did worse than usual: slots from `first` up to, but without, `end`. */
 export interface Episode {
@@ -23,7 +24,7 @@ const MILD_STRENGTH = 7
 const SAMPLE_ATTEMPTS = 200
 
 /** The lower quartile of a share over runs of attempts, which an outage does not lift. Before `slot`, if there are any. */
-export function usualShare(track: Track, share: Share, slot: number): number {
+function usualShare(track: Track, share: Share, slot: number): number {
   const { grid } = track
   const end = track.sum('attempts', grid.first, slot) >= SAMPLE_ATTEMPTS / 10 ? Math.min(slot, grid.end) : grid.end
   const samples: number[] = []
@@ -93,10 +94,6 @@ function risesOf(track: Track, share: Share, level: number, within: Omit<Episode
 export function spanOf(episodes: readonly [Episode, ...Episode[]]): Episode {
   const first = Math.min(...episodes.map((episode) => episode.first))
   return { track: episodes[0].track, first, end: Math.max(...episodes.map((episode) => episode.end)) }
-}
-
-export function isSome<Item>(items: readonly Item[]): items is [Item, ...Item[]] {
-  return items.length > 0
 }
 
 export function overlaps(episode: Episode, first: number, end: number): boolean {

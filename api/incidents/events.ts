@@ -1,10 +1,11 @@
-import { groupBy, type Place } from '../alerts/place.ts'
-import type { Track } from '../alerts/track.ts'
-import { dependencyName, hopName, percent, plural } from '../alerts/words.ts'
-import { formatDuration } from '../duration.ts'
 import { toRfc3339 } from '../params.ts'
+import { groupBy, sumOf } from '../shared/lists.ts'
+import { countOf, formatCount, formatPercent } from '../shared/numbers.ts'
+import { stringifyDuration } from '../shared/time.ts'
+import { dependencyName, hopName } from '../shared/words.ts'
+import { dependencyKey, type Place } from '../traffic/place.ts'
+import type { Count } from '../traffic/track.ts'
 import { spanOf } from './episodes.ts'
-import { dependencyKey } from './group.ts'
 import { LOW_QUOTA, type Mark, type Moment } from './moments.ts'
 import { EVENT_KINDS, type EventKind, type TimelineEvent } from './schema.ts'
 import type { Wave } from './waves.ts'
@@ -50,7 +51,7 @@ const WORDINGS: Record<Exclude<Mark, 'lastFailure'>, Wording> = {
   },
   quotaLow: {
     kind: 'quota_low',
-    one: (_, place) => `The retry quota of ${hopName(place)} fell below ${percent(LOW_QUOTA)}`,
+    one: (_, place) => `The retry quota of ${hopName(place)} fell below ${formatPercent(LOW_QUOTA)}`,
     rest: 'had a low retry quota',
   },
   quotaStop: {
@@ -76,15 +77,15 @@ export function momentEvents(moments: readonly Moment[]): TimelineEvent[] {
     const events = firsts.map((moment) =>
       eventAt(moment.time, kind, one(moment, moment.track.place), moment.track.place),
     )
-    return abridged(events, (count) => `${plural(count, 'more caller')} ${rest}`)
+    return abridged(events, (count) => `${countOf(count, 'more caller')} ${rest}`)
   })
 }
 
 /** The slot with the most failures and retries together, since a quota can stop the retries. */
 export function peakEvent(wave: Wave): TimelineEvent[] {
   const { first, end, track } = spanOf(wave)
-  const total = (count: Parameters<Track['sum']>[0], slot: number): number =>
-    wave.reduce((sum, episode) => sum + episode.track.sum(count, slot, slot + 1), 0)
+  const total = (count: Count, slot: number): number =>
+    sumOf(wave, (episode) => episode.track.sum(count, slot, slot + 1))
   let [peak, height] = [first, 0]
   for (let slot = first; slot < end; slot++) {
     const trouble = total('retries', slot) + total('errors', slot) + total('class:permanent', slot)
@@ -96,7 +97,7 @@ export function peakEvent(wave: Wave): TimelineEvent[] {
   const { stepMs } = track.grid
   // A count: a second retry rate, of other series or another step, would seem to contradict the impact's peak.
   const text =
-    `Peak: of ${plural(attempts, 'attempt')} on the affected series in ${formatDuration(stepMs)}, ` +
-    `${percent(failing)} failed. Retries among them: ${total('retries', peak).toLocaleString('en-US')}`
+    `Peak: of ${countOf(attempts, 'attempt')} on the affected series in ${stringifyDuration(stepMs)}, ` +
+    `${formatPercent(failing)} failed. Retries among them: ${formatCount(total('retries', peak))}`
   return [eventAt(peak * stepMs, 'peak', text)]
 }

@@ -1,12 +1,8 @@
-import { FOLDED_NAME } from '../../store/series.ts'
-import { groupBy, hopKey, type Place, stableId } from '../alerts/place.ts'
 import { type AlertRecord, firedAtOf, incidentIdOf, isFiring } from '../alerts/record.ts'
-import { CallGraph, type Link } from './links.ts'
-
-/** A dependency without a name of its own is shared with no other service. */
-export function dependencyKey({ environment, service, dependency }: Place): string {
-  return JSON.stringify([environment, dependency, dependency === '' || dependency === FOLDED_NAME ? service : ''])
-}
+import { stableId } from '../records/stable-id.ts'
+import { groupBy } from '../shared/lists.ts'
+import { CallGraph, type Link } from '../traffic/links.ts'
+import { dependencyKey, hopKey } from '../traffic/place.ts'
 
 /** The alerts of each incident, by its ID, in the order they fired. */
 export function byIncident(alerts: Iterable<AlertRecord>): Map<string, AlertRecord[]> {

@@ -2,11 +2,12 @@ import { ERROR_CLASSES, type ErrorClass } from '@retrylens/sdk/attributes'
 import type { Database } from '../../store/database.ts'
 import { HOUR_MS } from '../../store/rollup/tiers.ts'
 import { join, raw, type Sql, sql } from '../../store/sql.ts'
-import { ERROR_PARTS, errorText } from '../alerts/errors.ts'
-import { groupBy, hopKey, type Place } from '../alerts/place.ts'
-import { affordableShare, ROW_BUDGET, startsInAny } from '../alerts/sample.ts'
-import { surprise, type Track } from '../alerts/track.ts'
-import { hopCondition } from '../alerts/tracks.ts'
+import { groupBy } from '../shared/lists.ts'
+import { ERROR_PARTS, type ErrorParts, errorLine } from '../traffic/errors.ts'
+import { hopCondition, hopKey, type Place } from '../traffic/place.ts'
+import { affordableShare, ROW_BUDGET, startsInAny } from '../traffic/sample.ts'
+import { surprise } from '../traffic/surprise.ts'
+import type { Track } from '../traffic/track.ts'
 import type { Episode } from './episodes.ts'
 
 export const LOW_QUOTA = 0.5
@@ -63,7 +64,7 @@ export function momentsOf({ track, first, end }: Episode): Moment[] {
 const MAX_READ_MS = 2 * HOUR_MS
 const MAX_READ_ROWS = 6 * ROW_BUDGET
 
-type Row = Place & Record<Mark, number | null> & { slot: number; errorClass: string; parts: string[] }
+type Row = Place & Record<Mark, number | null> & { slot: number; errorClass: string; parts: ErrorParts }
 
 /** Sets exact times and error texts, where the attempts are still stored. */
 export async function sharpen(db: Database, moments: readonly Moment[], stepMs: number): Promise<void> {
@@ -94,6 +95,6 @@ export async function sharpen(db: Database, moments: readonly Moment[], stepMs: 
       .sort((a, b) => (a[mark] ?? 0) - (b[mark] ?? 0))
       .at(mark === 'lastFailure' ? -1 : 0)
     moment.time = found?.[mark] ?? moment.time
-    if (found && mark === 'failure') moment.error = errorText(found.parts)
+    if (found && mark === 'failure') moment.error = errorLine(found.parts)
   }
 }

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto'
 import type { Database } from '../../store/database.ts'
 import { sql } from '../../store/sql.ts'
-import { Table } from '../alerts/table.ts'
 import { Problem } from '../http.ts'
 import { toRfc3339 } from '../params.ts'
+import { Table } from '../records/table.ts'
 import type { NewNote, Note } from './schema.ts'
 
 const MAX_NOTES = 500

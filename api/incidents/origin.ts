@@ -1,8 +1,9 @@
 import { MINUTE_MS } from '../../store/rollup/tiers.ts'
-import { groupBy } from '../alerts/place.ts'
+import { groupBy } from '../shared/lists.ts'
+import { ratio } from '../shared/numbers.ts'
+import type { CallGraph } from '../traffic/links.ts'
+import { dependencyKey } from '../traffic/place.ts'
 import type { Episode } from './episodes.ts'
-import { dependencyKey } from './group.ts'
-import type { CallGraph } from './links.ts'
 import type { Hop } from './schema.ts'
 
 /** An outer call starts before the inner one that fails it, and a quiet inner hop shows its trouble late. */
@@ -57,7 +58,7 @@ export function chainOf(wave: readonly Episode[], graph: CallGraph): Hop[] {
     const callers = above.flatMap((caller) => hops.get(caller) ?? [])
     const attempts = track.sum('attempts', first, end)
     const calls = attempts - track.sum('retries', first, end)
-    const multiple = calls === 0 ? null : attempts / calls
+    const multiple = ratio(attempts, calls)
     const { environment, service, dependency } = track.place
     const hop: Hop = {
       environment,

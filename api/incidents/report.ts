@@ -1,9 +1,16 @@
-import { dependencyName, hopName, percent, plural, utc } from '../alerts/words.ts'
-import { formatDuration } from '../duration.ts'
+import {
+  countOf,
+  formatCount,
+  formatDuration,
+  formatElapsed,
+  formatMultiple,
+  formatPercent,
+} from '../shared/numbers.ts'
+import { dependencyName, hopName, utc } from '../shared/words.ts'
 import type { Impact, Incident } from './schema.ts'
 
 /** Text that no Markdown renderer takes for markup, HTML, a link or a mention, in a paragraph or a table's cell. */
-export function escaped(text: string): string {
+function escaped(text: string): string {
   return text
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .replace(/[\\`*[\]|~$@#]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|(?<=\w):(?=\/\/)|(?<=www)\./giu, '\\$&')
@@ -27,15 +34,8 @@ function section(heading: string, body: string): string {
   return body && `## ${heading}\n\n${body}`
 }
 
-const count = (value: number): string => value.toLocaleString('en-US')
-const times = (multiple: number | null): string => (multiple === null ? 'n/a' : `${multiple.toFixed(2)}×`)
-
-function roughly(ms: number): string {
-  return formatDuration(ms < 1000 ? ms : Math.round(ms / 1000) * 1000)
-}
-
 function between(from: string, to: string): string {
-  return roughly(Date.parse(to) - Date.parse(from))
+  return formatElapsed(Date.parse(to) - Date.parse(from))
 }
 
 function summary({ startsAt, alertedAt, endsAt, events, severity, alerts, replayed, impact }: Incident): string {
@@ -47,7 +47,7 @@ function summary({ startsAt, alertedAt, endsAt, events, severity, alerts, replay
     `**Began:** ${utc(startsAt)}`,
     `**First alert:** ${utc(alertedAt)}, after ${between(startsAt, alertedAt)}`,
     endsAt ? `**${ending}:** ${utc(endsAt)}, after ${between(startsAt, endsAt)}` : '**Still open**',
-    `**Severity:** ${severity}, with ${plural(alerts.length, 'alert')}`,
+    `**Severity:** ${severity}, with ${countOf(alerts.length, 'alert')}`,
     origin && `**Likely origin:** ${escaped(`${dependencyName(origin.dependency)}. ${origin.reason}${error}`)}`,
     replayed && '**Found by replaying stored history.** Nobody was notified.',
   ]
@@ -55,17 +55,17 @@ function summary({ startsAt, alertedAt, endsAt, events, severity, alerts, replay
 }
 
 function impactTable(impact: Impact): string {
-  const reasons = Object.entries(impact.stopReasons).map(([reason, calls]) => `${reason} ${count(calls)}`)
-  const extra = impact.extraLoad === null ? '' : `, ${percent(impact.extraLoad)} on top of the calls`
+  const reasons = Object.entries(impact.stopReasons).map(([reason, calls]) => `${reason} ${formatCount(calls)}`)
+  const extra = impact.extraLoad === null ? '' : `, ${formatPercent(impact.extraLoad)} on top of the calls`
   return table(
     ['Measure', 'Value'],
     [
-      ['Calls', count(impact.calls)],
-      ['Extra load from retries', `${plural(impact.retries, 'attempt')}${extra}`],
-      ['Peak retry rate', impact.peakRetryRate === null ? 'n/a' : percent(impact.peakRetryRate)],
-      ['Calls recovered by a retry', count(impact.recovered)],
-      ['Calls failed', `${count(impact.failed)}${reasons.length > 0 ? ` (${reasons.join(', ')})` : ''}`],
-      ['Time spent waiting to retry', roughly(impact.waitedMs)],
+      ['Calls', formatCount(impact.calls)],
+      ['Extra load from retries', `${countOf(impact.retries, 'attempt')}${extra}`],
+      ['Peak retry rate', formatPercent(impact.peakRetryRate)],
+      ['Calls recovered by a retry', formatCount(impact.recovered)],
+      ['Calls failed', `${formatCount(impact.failed)}${reasons.length > 0 ? ` (${reasons.join(', ')})` : ''}`],
+      ['Time spent waiting to retry', formatDuration(impact.waitedMs)],
     ],
   )
 }
@@ -77,8 +77,8 @@ export function reportOf(incident: Incident, baseUrl: string): string {
   const clock = (time: string): string => utc(time).slice(oneDay ? 11 : 0, 19)
   const hops = impact.chain.map((hop) => [
     `${'↳ '.repeat(hop.depth)}${hopName(hop)}`,
-    ...[hop.calls, hop.attempts, hop.failed].map(count),
-    ...[hop.multiple, hop.cumulativeMultiple].map(times),
+    ...[hop.calls, hop.attempts, hop.failed].map(formatCount),
+    ...[hop.multiple, hop.cumulativeMultiple].map(formatMultiple),
   ])
   const examples = sequences.map((sequence) => [
     sequence.correlationId,

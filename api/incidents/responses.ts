@@ -1,13 +1,14 @@
 import type { Database } from '../../store/database.ts'
 import { sql } from '../../store/sql.ts'
-import { groupBy } from '../alerts/place.ts'
 import { type AlertRecord, firedAtOf } from '../alerts/record.ts'
-import { alertSummary, hopName, plural } from '../alerts/words.ts'
+import { alertSummary } from '../alerts/words.ts'
 import { inOrder, type Notification, notificationTable } from '../notifications/notification.ts'
+import { distinct, groupBy } from '../shared/lists.ts'
+import { countOf } from '../shared/numbers.ts'
+import { hopName } from '../shared/words.ts'
 import { abridged, eventAt } from './events.ts'
 import { readNotes } from './notes.ts'
 import type { Note, TimelineEvent } from './schema.ts'
-import { distinct } from './title.ts'
 
 const ENDINGS = {
   recovered: 'resolved',
@@ -36,9 +37,9 @@ export async function readResponses(
       : eventAt(endsAt, 'alert_resolved', `Alert ${alert.rule} on ${hopName(alert)} ${ENDINGS[resolution]}`, alert),
   )
   const events = [
-    ...abridged(fired, (count) => `${plural(count, 'more alert')} had fired`),
-    ...abridged(ended, (count) => `${plural(count, 'more alert')} had resolved`),
-    ...abridged(notificationEvents(notifications), (count) => `there had been ${plural(count, 'more notification')}`),
+    ...abridged(fired, (count) => `${countOf(count, 'more alert')} had fired`),
+    ...abridged(ended, (count) => `${countOf(count, 'more alert')} had resolved`),
+    ...abridged(notificationEvents(notifications), (count) => `there had been ${countOf(count, 'more notification')}`),
     ...notes.map(({ time, author, text }) => eventAt(Date.parse(time), 'note', author ? `${author}: ${text}` : text)),
   ]
   return { events, notes }
@@ -51,7 +52,7 @@ function notificationEvents(notifications: Notification[]): TimelineEvent[] {
   )
   return [...batches.values()].flatMap((batch) =>
     batch.slice(0, 1).map(({ channel, kind, state, error, triedAt, createdAt }) => {
-      const news = `${plural(batch.flatMap(({ alertIds }) => alertIds).length, 'alert')} ${kind}`
+      const news = `${countOf(batch.flatMap(({ alertIds }) => alertIds).length, 'alert')} ${kind}`
       const texts = {
         delivered: `Notified ${channel}: ${news}`,
         pending: `Still trying to notify ${channel} of ${news}. ${error}`,

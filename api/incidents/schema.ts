@@ -1,5 +1,6 @@
 import { z } from 'zod'
-import { alertSchema, SEVERITIES, timeSchema } from '../alerts/schema.ts'
+import { alertSchema, SEVERITIES } from '../alerts/schema.ts'
+import { hopFields, rangeFields, seriesFields, timeSchema } from '../schema.ts'
 
 export const EVENT_KINDS = [
   'deploy',
@@ -17,7 +18,7 @@ export const EVENT_KINDS = [
 ] as const
 export type EventKind = (typeof EVENT_KINDS)[number]
 
-export const eventSchema = z
+const eventSchema = z
   .object({
     time: timeSchema,
     kind: z.enum(EVENT_KINDS),
@@ -28,10 +29,8 @@ export const eventSchema = z
   .meta({ id: 'TimelineEvent' })
 export type TimelineEvent = z.infer<typeof eventSchema>
 
-const place = { environment: z.string(), service: z.string(), dependency: z.string() }
-
-export const hopSchema = z.object({
-  ...place,
+const hopSchema = z.object({
+  ...hopFields,
   depth: z.number().describe('0 for the outermost caller.'),
   calls: z.number(),
   attempts: z.number(),
@@ -42,7 +41,7 @@ export const hopSchema = z.object({
 })
 export type Hop = z.infer<typeof hopSchema>
 
-export const originSchema = z.object({
+const originSchema = z.object({
   environment: z.string(),
   dependency: z.string(),
   firstFailureAt: timeSchema,
@@ -51,7 +50,7 @@ export const originSchema = z.object({
 })
 export type Origin = z.infer<typeof originSchema>
 
-export const impactSchema = z
+const impactSchema = z
   .object({
     attempts: z.number(),
     calls: z.number(),
@@ -68,12 +67,11 @@ export const impactSchema = z
   .meta({ id: 'Impact' })
 export type Impact = z.infer<typeof impactSchema>
 
-export const exampleSchema = z.object({
+const exampleSchema = z.object({
   id: z.string().describe('Look it up with /api/v1/sequences?correlationId=.'),
   correlationId: z.string(),
   traceId: z.string(),
-  ...place,
-  operation: z.string(),
+  ...seriesFields,
   startTime: timeSchema,
   outcome: z.string(),
   stopReason: z.string().nullable(),
@@ -82,7 +80,7 @@ export const exampleSchema = z.object({
 })
 export type ExampleSequence = z.infer<typeof exampleSchema>
 
-export const chartSchema = z.object({
+const chartSchema = z.object({
   stepMs: z.number(),
   points: z
     .array(
@@ -101,8 +99,7 @@ export const chartSchema = z.object({
 export type Chart = z.infer<typeof chartSchema>
 
 export const timelineSchema = z.object({
-  from: timeSchema,
-  to: timeSchema,
+  ...rangeFields,
   impact: impactSchema,
   events: z.array(eventSchema),
   sequences: z.array(exampleSchema),
@@ -131,7 +128,7 @@ export const incidentFindingSchema = z.object({
 })
 export type IncidentFinding = z.infer<typeof incidentFindingSchema>
 
-export const incidentSummarySchema = z
+const incidentSummarySchema = z
   .object({
     id: z.string(),
     title: z.string(),

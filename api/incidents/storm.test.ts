@@ -4,11 +4,11 @@ import type { Store } from '../../store/index.ts'
 import { floorTo, HOUR_MS, MINUTE_MS } from '../../store/rollup/tiers.ts'
 import { instant, sql } from '../../store/sql.ts'
 import { openTestStore, record } from '../../store/test/open.ts'
-import { commonErrors, leadingError } from '../alerts/errors.ts'
-import { ROW_BUDGET, sampleOf, startsInAny } from '../alerts/sample.ts'
-import { readExamples } from './attempts.ts'
+import { commonErrors, leadingError } from '../traffic/errors.ts'
+import { readLinks } from '../traffic/links.ts'
+import { ROW_BUDGET, sampleOf, startsInAny } from '../traffic/sample.ts'
 import { readDeploys } from './deploys.ts'
-import { readLinks } from './links.ts'
+import { readExamples } from './examples.ts'
 
 const ROWS = 3 * ROW_BUDGET
 const from = floorTo(Date.now() - HOUR_MS, MINUTE_MS)

@@ -1,15 +1,16 @@
 import type { Database } from '../../store/database.ts'
 import { MINUTE_MS } from '../../store/rollup/tiers.ts'
-import { commonErrors, leadingError } from '../alerts/errors.ts'
-import { groupBy } from '../alerts/place.ts'
-import { dependencyName, plural } from '../alerts/words.ts'
 import { type Range, toRfc3339 } from '../params.ts'
-import { readExamples } from './attempts.ts'
+import { groupBy } from '../shared/lists.ts'
+import { countOf } from '../shared/numbers.ts'
+import { dependencyName } from '../shared/words.ts'
+import { commonErrors, leadingError } from '../traffic/errors.ts'
+import { CallGraph, type Link } from '../traffic/links.ts'
+import { dependencyKey } from '../traffic/place.ts'
 import { readDeploys } from './deploys.ts'
 import { type Episode, hasRecovered, spanOf } from './episodes.ts'
 import { abridged, eventAt, inTimeOrder, momentEvents, peakEvent } from './events.ts'
-import { dependencyKey } from './group.ts'
-import { CallGraph, type Link } from './links.ts'
+import { readExamples } from './examples.ts'
 import { type Moment, momentsOf, sharpen } from './moments.ts'
 import { chainOf, findOrigin } from './origin.ts'
 import type { ExampleSequence, Hop, Origin, TimelineEvent } from './schema.ts'
@@ -104,7 +105,7 @@ export async function tellStory(
     origin,
     chain: chainOf(main, graph),
     events: inTimeOrder([
-      ...abridged(deploys, (count) => `there had been ${plural(count, 'more change')} of version`),
+      ...abridged(deploys, (count) => `there had been ${countOf(count, 'more change')} of version`),
       ...events,
     ]),
     sequences,
@@ -132,7 +133,7 @@ async function describeOrigin(
   )
   const others = new Set(wave.map(({ track }) => dependencyKey(track.place))).size - 1
   const name = dependencyName(place.dependency)
-  const callers = source.length === 1 ? `from ${place.service}` : `from ${plural(source.length, 'service')}`
+  const callers = source.length === 1 ? `from ${place.service}` : `from ${countOf(source.length, 'service')}`
   return {
     environment: place.environment,
     dependency: place.dependency,

@@ -1,6 +1,8 @@
-import type { Place } from '../alerts/place.ts'
 import type { Signal } from '../alerts/schema.ts'
-import { dependencyName, inEnvironment, listOf, plural } from '../alerts/words.ts'
+import { distinct } from '../shared/lists.ts'
+import { countOf } from '../shared/numbers.ts'
+import { dependencyName, inEnvironment, listOf } from '../shared/words.ts'
+import type { Place } from '../traffic/place.ts'
 
 /** Gravest first. */
 const HEADLINES: Record<Signal, string> = {
@@ -12,15 +14,11 @@ const HEADLINES: Record<Signal, string> = {
   quota_low: 'Retry quota low on calls',
 }
 
-export function distinct(names: readonly string[]): string[] {
-  return [...new Set(names)]
-}
-
 /** Such as `Failing calls to payments in production, affecting 12 services`. */
 export function incidentTitle(alerts: readonly (Place & { signal: Signal })[], origin?: string): string {
   const [, headline] = Object.entries(HEADLINES).find(([signal]) => alerts.some((one) => one.signal === signal)) ?? []
   const services = distinct(alerts.map(({ service }) => service))
   const dependencies = origin === undefined ? distinct(alerts.map(({ dependency }) => dependency)) : [origin]
   const where = `${listOf(dependencies.map(dependencyName))}${inEnvironment(alerts[0]?.environment ?? '')}`
-  return `${headline} to ${where}, affecting ${services.length > 2 ? plural(services.length, 'service') : listOf(services)}`
+  return `${headline} to ${where}, affecting ${services.length > 2 ? countOf(services.length, 'service') : listOf(services)}`
 }

@@ -1,6 +1,7 @@
 import { ERROR_CLASSES, STOP_REASONS } from '@retrylens/sdk/attributes'
-import type { Column, Count, Track } from '../alerts/track.ts'
 import { toRfc3339 } from '../params.ts'
+import { ratio } from '../shared/numbers.ts'
+import type { Column, Count, Track } from '../traffic/track.ts'
 import type { Chart, Impact } from './schema.ts'
 
 const SHARED: Column[] = ['attempts', 'retries', 'errors', 'recovered', 'failed']
@@ -22,7 +23,7 @@ export function impactOf(total: Track, first: number, end: number): Omit<Impact,
   const sum = (count: Count): number => total.sum(count, first, end)
   const [attempts, retries] = [sum('attempts'), sum('retries')]
   const calls = attempts - retries
-  let peakRetryRate = attempts === 0 ? null : retries / attempts
+  let peakRetryRate = ratio(retries, attempts)
   for (let slot = first; slot < end; slot++) {
     const inSlot = total.sum('attempts', slot, slot + 1)
     if (inSlot >= PEAK_ATTEMPTS)
@@ -33,7 +34,7 @@ export function impactOf(total: Track, first: number, end: number): Omit<Impact,
     attempts,
     calls,
     retries,
-    extraLoad: calls === 0 ? null : retries / calls,
+    extraLoad: ratio(retries, calls),
     peakRetryRate,
     recovered: sum('recovered'),
     failed: sum('failed'),
@@ -53,8 +54,8 @@ export function chartOf(total: Track, first: number, end: number): Chart {
       retries,
       errors,
       failed: sum('failed'),
-      retryRate: attempts === 0 ? null : retries / attempts,
-      errorRate: attempts === 0 ? null : errors / attempts,
+      retryRate: ratio(retries, attempts),
+      errorRate: ratio(errors, attempts),
     }
   })
   return { stepMs, points }

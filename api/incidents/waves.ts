@@ -1,8 +1,9 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
-import { groupBy, hopKey } from '../alerts/place.ts'
 import type { AlertRecord } from '../alerts/record.ts'
-import type { Track } from '../alerts/track.ts'
-import { type Episode, findEpisodes, isSome, overlaps, spanOf } from './episodes.ts'
+import { groupBy, isSome } from '../shared/lists.ts'
+import { hopKey } from '../traffic/place.ts'
+import type { Track } from '../traffic/track.ts'
+import { type Episode, findEpisodes, overlaps, spanOf } from './episodes.ts'
 
 /** One outage: an episode for each hop that it touched. */
 export type Wave = [Episode, ...Episode[]]
@@ -62,7 +63,7 @@ function troubleIn(track: Track, first: number, end: number): number {
   return track.sum('errors', first, end) + track.sum('class:permanent', first, end) + track.sum('retries', first, end)
 }
 
-export function sizeOf(wave: readonly Episode[]): number {
+function sizeOf(wave: readonly Episode[]): number {
   return wave.reduce((sum, { track, first, end }) => sum + troubleIn(track, first, end), 0)
 }
 

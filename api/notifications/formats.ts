@@ -1,9 +1,9 @@
 import { Webhook } from 'standardwebhooks'
 import { HOUR_MS } from '../../store/rollup/tiers.ts'
 import type { Alert } from '../alerts/schema.ts'
-import { clip, utc } from '../alerts/words.ts'
 import type { Channel } from '../config/schema.ts'
 import { toRfc3339 } from '../params.ts'
+import { clip, utc } from '../shared/words.ts'
 import type { Notification } from './notification.ts'
 
 export interface Outgoing {

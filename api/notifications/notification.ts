@@ -1,5 +1,5 @@
 import type { Alert, Severity } from '../alerts/schema.ts'
-import { nextVersion, Table } from '../alerts/table.ts'
+import { nextVersion, Table } from '../records/table.ts'
 
 /** What one channel is told once. */
 export interface Notification {

@@ -1,12 +1,14 @@
 import { MINUTE_MS } from '../../store/rollup/tiers.ts'
-import { groupBy, stableId } from '../alerts/place.ts'
 import { type AlertRecord, incidentIdOf, isFiring, worstSeverity } from '../alerts/record.ts'
+import { goesTo } from '../alerts/rules.ts'
 import { SEVERITIES } from '../alerts/schema.ts'
 import { covers, type SilenceRecord } from '../alerts/silences.ts'
-import { alertView, goesTo } from '../alerts/view.ts'
+import { alertView } from '../alerts/view.ts'
 import type { Channel, Config } from '../config/schema.ts'
 import { byIncident } from '../incidents/group.ts'
 import { incidentTitle } from '../incidents/title.ts'
+import { stableId } from '../records/stable-id.ts'
+import { groupBy } from '../shared/lists.ts'
 import { inOrder, type Notification } from './notification.ts'
 
 const ALERTS_IN_FULL = 10

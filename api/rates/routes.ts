@@ -1,14 +1,17 @@
 import { createRoute, type OpenAPIHono } from '@hono/zod-openapi'
+import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import type { FiguresRow } from '../../store/figures.ts'
 import type { Store } from '../../store/index.ts'
+import { ceilTo, DAY_MS, MINUTE_MS } from '../../store/rollup/tiers.ts'
 import { SERIES_KEYS, type SeriesKey } from '../../store/series.ts'
-import { formatDuration, parseDuration } from '../duration.ts'
 import { createRouter, jsonResponses, Problem } from '../http.ts'
-import { type Range, resolveRange, seriesFilterOf, toRfc3339 } from '../params.ts'
+import { type Range, rangeView, resolveRange, seriesFilterOf, toRfc3339 } from '../params.ts'
+import { ratio } from '../shared/numbers.ts'
+import { parseDuration, stringifyDuration } from '../shared/time.ts'
 import { type RatesRow, ratesQuerySchema, ratesSchema } from './schema.ts'
 
 const MAX_STEPS = 11_000
-const MAX_STEP_MS = 366 * 86_400_000
+const MAX_STEP_MS = 366 * DAY_MS
 const AUTO_POINTS = 360
 const AUTO_STEPS = ['10s', '30s', '1m', '2m', '5m', '10m', '30m', '1h', '3h', '6h', '12h', '1d', '7d'].map(
   (step) => parseDuration(step) as number,
@@ -27,14 +30,14 @@ export function ratesRoutes({ store }: { store: Store }): OpenAPIHono {
   return createRouter().openapi(route, async (c) => {
     const query = c.req.valid('query')
     const range = resolveRange(query)
-    const { from, to, stepMs, rows } = await store.figures({
+    const { stepMs, rows, ...used } = await store.figures({
       ...range,
       stepMs: query.step ? parseStep(query.step, range) : undefined,
       filter: seriesFilterOf(query),
       groupBy: parseGroupBy(query.groupBy ?? ''),
       percentiles: query.percentiles ?? true,
     })
-    return c.json({ from: toRfc3339(from), to: toRfc3339(to), stepMs, rows: rows.map(toRatesRow) }, 200)
+    return c.json({ ...rangeView(used), stepMs, rows: rows.map(toRatesRow) }, 200)
   })
 }
 
@@ -42,8 +45,8 @@ function toRatesRow(row: FiguresRow): RatesRow {
   return {
     ...row,
     time: row.time === undefined ? undefined : toRfc3339(row.time),
-    retryRate: row.attempts === 0 ? null : row.retries / row.attempts,
-    amplification: row.calls === 0 ? null : row.attempts / row.calls,
+    retryRate: ratio(row.retries, row.attempts),
+    amplification: ratio(row.attempts, row.calls),
   }
 }
 
@@ -62,8 +65,8 @@ function parseStep(text: string, { from, to }: Range): number {
   const step = parseDuration(/^\d+$/.test(text) ? `${text}s` : text)
   if (!step || step > MAX_STEP_MS)
     throw new Problem(400, 'step must be a duration such as 10s, 5m or 1h, up to a year, or auto.', 'step')
-  if ((to - from) / Math.max(step, 10_000) > MAX_STEPS) {
-    const least = formatDuration(Math.ceil((to - from) / MAX_STEPS / 60_000) * 60_000)
+  if ((to - from) / Math.max(step, BUCKET_MS) > MAX_STEPS) {
+    const least = stringifyDuration(ceilTo((to - from) / MAX_STEPS, MINUTE_MS))
     throw new Problem(
       400,
       `A range may have ${MAX_STEPS} steps; use a step of ${least} or more, or a shorter range.`,

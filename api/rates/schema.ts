@@ -1,6 +1,7 @@
 import { z } from '@hono/zod-openapi'
 import { ERROR_CLASSES, STOP_REASONS } from '@retrylens/sdk/attributes'
 import { rangeParams, seriesParams } from '../params.ts'
+import { optionalSeriesFields, rangeFields, timeSchema } from '../schema.ts'
 
 export const ratesQuerySchema = z.object({
   ...rangeParams,
@@ -16,13 +17,10 @@ export const ratesQuerySchema = z.object({
 const count = z.number().int()
 const percentiles = z.object({ p50: z.number(), p95: z.number(), p99: z.number() }).nullable().optional()
 
-export const ratesRowSchema = z
+const ratesRowSchema = z
   .object({
-    time: z.string().optional().describe("The step's start. Steps without attempts have no row."),
-    environment: z.string().optional(),
-    service: z.string().optional(),
-    dependency: z.string().optional(),
-    operation: z.string().optional(),
+    time: timeSchema.optional().describe("The step's start. Steps without attempts have no row."),
+    ...optionalSeriesFields,
     attempts: count,
     calls: count.describe('Attempts numbered 1.'),
     retries: count.describe('Attempts numbered above 1.'),
@@ -44,7 +42,7 @@ export const ratesRowSchema = z
   .openapi('RatesRow')
 
 export const ratesSchema = z
-  .object({ from: z.string(), to: z.string(), stepMs: z.number().optional(), rows: z.array(ratesRowSchema) })
+  .object({ ...rangeFields, stepMs: z.number().optional(), rows: z.array(ratesRowSchema) })
   .openapi('Rates')
 
 export type RatesRow = z.infer<typeof ratesRowSchema>

@@ -1,4 +1,4 @@
-import type { Place } from '../../api/alerts/place.ts'
+import type { Place } from '../../api/traffic/place.ts'
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../store/rollup/tiers.ts'
 
 /** One series, and how it behaves when nothing is wrong. */

@@ -1,5 +1,5 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
-import { type Grid, Track } from '../../api/alerts/track.ts'
+import { type Grid, Track } from '../../api/traffic/track.ts'
 import { Quota } from '../../sdk/src/retry/quota.ts'
 import { DAY_MS, MINUTE_MS } from '../../store/rollup/tiers.ts'
 import type { Caller, Outage } from './fleet.ts'

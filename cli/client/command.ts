@@ -4,7 +4,7 @@ import { plain, toJson } from './text.ts'
 /** The command ran, and the answer is no: nothing has that ID, a gate was hit, or some input was refused. */
 export const EXIT_NO = 1
 /** The command could not get an answer: bad usage, no service, or an error from it. */
-export const EXIT_TROUBLE = 2
+const EXIT_TROUBLE = 2
 
 /** An expected failure, shown as one sentence and no stack. */
 export class CommandError extends Error {

@@ -60,7 +60,7 @@ afterAll(async () => {
 it('prints rates as a table, worst first, and as JSON', async () => {
   const { code, output } = await retrylens(['rates', '--group-by', 'service', '--dependency', 'checkout'])
   expect(code).toBe(0)
-  expect(output).toMatch(/^shop +1 +1 +50\.0% +2\.00x +1 +0 +-$/m)
+  expect(output).toMatch(/^shop +1 +1 +50% +2\.00× +1 +0 +–$/m)
   const json = await retrylens(['rates', '--json', '--service', 'in-step', '--group-by', 'none'])
   expect(JSON.parse(json.output).rows).toMatchObject([{ attempts: 24, recovered: 12 }])
 })
@@ -68,12 +68,12 @@ it('prints rates as a table, worst first, and as JSON', async () => {
 it('draws nested calls under the attempt that made them', async () => {
   const { output } = await retrylens(['sequence', 'order-1'])
   expect(output.split('\n').slice(3, -1)).toEqual([
-    'shop → checkout order: recovered',
+    'shop → checkout · order: recovered',
     expect.stringMatching(/^ {2}#1 +░+ +50 ms +transient$/),
-    '    checkout → payments charge: gave up (quota)',
+    '    checkout → payments · charge: gave up (quota)',
     expect.stringMatching(/^ {6}#1 +░+ +10 ms +transient, HTTP 503$/),
     expect.stringMatching(/^ {2}#2 +·+█+ +90 ms +50 ms +ok$/),
-    '    checkout → payments charge: succeeded',
+    '    checkout → payments · charge: succeeded',
     expect.stringMatching(/^ {6}#1 +█+ +10 ms +ok$/),
   ])
 })

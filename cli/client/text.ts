@@ -1,3 +1,5 @@
+import { type Named, seriesText } from '../../api/shared/words.ts'
+
 /** What a terminal would act on: control characters, line separators, and the marks that reorder text. */
 const ACTIVE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
 const WIDE = /[\p{Emoji_Presentation}\p{Script=Han}\u3000-\u30ff\uac00-\ud7a3\uff01-\uff60]/gu
@@ -49,25 +51,11 @@ export function wrap(text: string, indent: string): string[] {
   return lines.map((line) => indent + line)
 }
 
-export function integer(value: number): string {
-  return value.toLocaleString('en-US')
-}
-
-export function share(ratio: number | null | undefined): string {
-  return typeof ratio === 'number' ? `${(ratio * 100).toFixed(1)}%` : '-'
-}
-
 /** An RFC 3339 time in UTC, to the second. */
 export function moment(time: string): string {
   return time.replace(/\.\d+Z$/, 'Z')
 }
 
-export function route(place: {
-  environment?: string
-  service: string
-  dependency: string
-  operation?: string | null
-}): string {
-  const names = [place.service, place.dependency && `→ ${place.dependency}`, place.operation]
-  return [...names, place.environment && `[${place.environment}]`].filter(Boolean).join(' ')
+export function seriesLabel(series: Named): string {
+  return series.environment ? `${seriesText(series)} [${series.environment}]` : seriesText(series)
 }

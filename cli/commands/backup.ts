@@ -1,4 +1,5 @@
 import { Command } from 'commander'
+import { formatCount } from '../../api/shared/numbers.ts'
 import type { Manifest, Progress } from '../backup/folder.ts'
 import { type ClientOptions, CommandError, clientCommand, reporting, show } from '../client/command.ts'
 import { type StoreFlags, toStoreOptions, withStoreFlags } from '../store-options.ts'
@@ -46,7 +47,7 @@ export function restoreCommand(): Command {
 
 function summary({ chunks }: Manifest): string {
   const spans = chunks.reduce((sum, { table, rows }) => sum + (table === 'attempts' ? rows : 0), 0)
-  return `${spans.toLocaleString('en')} spans, with their rollups, alerts and incidents,`
+  return `${formatCount(spans)} spans, with their rollups, alerts and incidents,`
 }
 
 /** A line at each tenth, which reads the same in a terminal and in a log. */
@@ -54,8 +55,7 @@ function progressLines(verb: string): Progress {
   let shownTenths = 0
   return (doneRows, allRows) => {
     const tenths = Math.floor((doneRows * 10) / Math.max(allRows, 1))
-    if (tenths > shownTenths)
-      console.error(`${verb} ${doneRows.toLocaleString('en')} of ${allRows.toLocaleString('en')} rows`)
+    if (tenths > shownTenths) console.error(`${verb} ${formatCount(doneRows)} of ${formatCount(allRows)} rows`)
     shownTenths = tenths
   }
 }

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander'
 import { FINDING_SEVERITIES, type FindingSeverity } from '../../api/findings/kinds.ts'
 import type { Finding, FindingsResponse } from '../../api/findings/schema.ts'
-import { count, percent } from '../../api/findings/words.ts'
+import { countOf, formatPercent } from '../../api/shared/numbers.ts'
 import { getJson } from '../client/api.ts'
 import {
   CommandError,
@@ -13,7 +13,7 @@ import {
   show,
   withScope,
 } from '../client/command.ts'
-import { moment, route, wrap } from '../client/text.ts'
+import { moment, seriesLabel, wrap } from '../client/text.ts'
 
 const HELP = `Examples:
   retrylens findings --from now-24h
@@ -38,26 +38,26 @@ export function findingsCommand(): Command {
 function gate({ findings, reviewed }: FindingsResponse, failOn: FindingSeverity): void {
   const failing = FINDING_SEVERITIES.slice(0, FINDING_SEVERITIES.indexOf(failOn) + 1)
   const hits = findings.filter(({ severity }) => failing.includes(severity)).length
-  if (hits > 0) throw new CommandError(`Failed: ${count(hits, 'finding')} at ${failOn} or worse.`, EXIT_NO)
+  if (hits > 0) throw new CommandError(`Failed: ${countOf(hits, 'finding')} at ${failOn} or worse.`, EXIT_NO)
   // A run that sent nothing, or a mistyped filter, must not pass for a clean one.
   if (reviewed.attempts === 0)
     throw new CommandError('Nothing to judge: check the range, the filters and the exporter.')
 }
 
 function view({ from, to, findings, muted, reviewed }: FindingsResponse): string[] {
-  const found = findings.length > 0 ? count(findings.length, 'finding') : 'No findings'
-  const sample = reviewed.share < 1 ? ` (${percent(reviewed.share)} of them read)` : ''
+  const found = findings.length > 0 ? countOf(findings.length, 'finding') : 'No findings'
+  const sample = reviewed.share < 1 ? ` (${formatPercent(reviewed.share)} of them read)` : ''
   const hidden = muted.length > 0 ? ` ${muted.length} muted.` : ''
   return [
     ...findings.flatMap(describe),
-    `${found} in ${count(reviewed.attempts, 'attempt')}${sample}, ${moment(from)} to ${moment(to)}.${hidden}`,
+    `${found} in ${countOf(reviewed.attempts, 'attempt')}${sample}, ${moment(from)} to ${moment(to)}.${hidden}`,
   ]
 }
 
 function describe(finding: Finding): string[] {
   return [
     `${finding.severity.toUpperCase()}  ${finding.title} (${finding.kind})`,
-    `  ${route(finding)}${finding.library ? `, ${finding.library}` : ''}`,
+    `  ${seriesLabel(finding)}${finding.library ? `, ${finding.library}` : ''}`,
     ...wrap(finding.summary, '  '),
     ...wrap(`Fix: ${finding.advice}`, '  '),
     ...(finding.examples.length > 0 ? [`  Examples: ${finding.examples.join(', ')}`] : []),

@@ -1,9 +1,8 @@
-import { type Command, Option } from 'commander'
-import { time } from '../../api/findings/words.ts'
-import type { IncidentList } from '../../api/incidents/schema.ts'
-import { getJson } from '../client/api.ts'
-import { clientCommand, reporting, type ScopeOptions, scopeOf, show, withScope } from '../client/command.ts'
-import { integer, moment, table } from '../client/text.ts'
+import type { Command } from 'commander'
+import type { IncidentSummary } from '../../api/incidents/schema.ts'
+import { formatCount, formatElapsed, NO_VALUE } from '../../api/shared/numbers.ts'
+import { listCommand } from '../client/list.ts'
+import { type Column, moment } from '../client/text.ts'
 
 const HELP = `Examples:
   retrylens incidents --state open
@@ -11,32 +10,27 @@ const HELP = `Examples:
 
 Exit code: 0, or 2 if the service gave no answer.`
 
-export function incidentsCommand(): Command {
-  return withScope(clientCommand('incidents', 'list incidents, newest first', HELP), 'all that are stored')
-    .addOption(new Option('--state <state>', 'only incidents in this state').choices(['open', 'resolved']))
-    .option('--limit <count>', 'list this many at most')
-    .action(
-      reporting(async (options: ScopeOptions & { state?: string; limit?: string }) => {
-        const query = { ...scopeOf(options), state: options.state, limit: options.limit }
-        show(options, await getJson<IncidentList>(options, 'incidents', query), view)
-      }),
-    )
-}
+const COLUMNS: Column<IncidentSummary>[] = [
+  { title: 'ID', cell: ({ id }) => id },
+  { title: 'STATE', cell: ({ state, replayed }) => (replayed ? `${state}, replayed` : state) },
+  { title: 'SEVERITY', cell: ({ severity }) => severity },
+  { title: 'BEGAN', cell: ({ startsAt }) => moment(startsAt) },
+  {
+    title: 'LASTED',
+    cell: ({ startsAt, endsAt }) => (endsAt ? formatElapsed(Date.parse(endsAt) - Date.parse(startsAt)) : NO_VALUE),
+    right: true,
+  },
+  { title: 'FAILED', cell: ({ impact }) => formatCount(impact.failed), right: true },
+  { title: 'TITLE', cell: ({ title }) => title },
+]
 
-function view({ incidents, truncated }: IncidentList): string[] {
-  if (incidents.length === 0) return ['No incidents.']
-  const lines = table(incidents, [
-    { title: 'ID', cell: ({ id }) => id },
-    { title: 'STATE', cell: ({ state, replayed }) => (replayed ? `${state}, replayed` : state) },
-    { title: 'SEVERITY', cell: ({ severity }) => severity },
-    { title: 'BEGAN', cell: ({ startsAt }) => moment(startsAt) },
-    {
-      title: 'LASTED',
-      cell: ({ startsAt, endsAt }) => (endsAt ? time(Date.parse(endsAt) - Date.parse(startsAt)) : '-'),
-      right: true,
-    },
-    { title: 'FAILED', cell: ({ impact }) => integer(impact.failed), right: true },
-    { title: 'TITLE', cell: ({ title }) => title },
-  ])
-  return truncated ? [...lines, 'There are more: narrow the range, or raise --limit.'] : lines
+export function incidentsCommand(): Command {
+  return listCommand({
+    name: 'incidents',
+    description: 'list incidents, newest first',
+    help: HELP,
+    defaultFrom: 'all that are stored',
+    states: ['open', 'resolved'],
+    columns: COLUMNS,
+  })
 }

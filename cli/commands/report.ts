@@ -3,7 +3,7 @@ import { getJson, getText } from '../client/api.ts'
 import { type ClientOptions, clientCommand, reporting, show } from '../client/command.ts'
 
 const HELP = `Example:
-  retrylens report 3f9c1a7e > post-mortem.md
+  retrylens report 3f9c1a7e5b20d846 > post-mortem.md
 
 Exit code: 0; 1 if no incident has that ID; 2 if the service gave no answer.`
 

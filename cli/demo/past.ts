@@ -1,10 +1,10 @@
+import { MINUTE_MS } from '../../store/rollup/tiers.ts'
 import { piecesOf } from '../import/batch.ts'
 import { Upload } from '../import/upload.ts'
 import { ROUTES } from './plan.ts'
 import { type SimulatedSpan, Simulation } from './simulation.ts'
 import type { Weather } from './weather.ts'
 
-const MINUTE = 60_000
 const HISTORY_MINUTES = 30
 /** Minutes ago. It ends well before the stretch that the live evaluator looks back on for late spans. */
 const [DEPLOY, THROTTLING, FAILING, RECOVERY, REPLAY_UNTIL] = [21, 19.5, 18, 14, 7]
@@ -19,7 +19,7 @@ export interface Past {
 
 /** Sends half an hour of made-up traffic, with one outage in it, through OTLP like any other. */
 export async function sendSimulatedPast(endpoint: string, now = Date.now()): Promise<Past> {
-  const ago = (minutes: number): number => now - minutes * MINUTE
+  const ago = (minutes: number): number => now - minutes * MINUTE_MS
   const weatherAt = (time: number): Weather =>
     time < ago(THROTTLING) || time > ago(RECOVERY) ? 'healthy' : time < ago(FAILING) ? 'throttling' : 'failing'
   const simulation = new Simulation(weatherAt)

@@ -7,7 +7,7 @@ export interface Answer {
 }
 
 /** The one dependency that has bad days. The others are only ever a little flaky. */
-export const TROUBLED = 'payments'
+const TROUBLED = 'payments'
 
 /** How the upstream answers, in the live demo and in its simulated past alike. */
 export function answerIn(weather: Weather, dependency: string): Answer {

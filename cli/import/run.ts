@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs'
 import { stat } from 'node:fs/promises'
-import { count, percent } from '../../api/findings/words.ts'
+import { countOf, formatCount, formatPercent } from '../../api/shared/numbers.ts'
 import { type ClientOptions, CommandError, EXIT_NO, show } from '../client/command.ts'
-import { integer, plain } from '../client/text.ts'
+import { plain } from '../client/text.ts'
 import { piecesOf, ShapeError } from './batch.ts'
 import { DocumentTooLargeError, MAX_DOCUMENT_CHARACTERS, readDocuments } from './documents.ts'
 import { type Tally, Upload } from './upload.ts'
@@ -20,7 +20,7 @@ export async function importFiles(paths: string[], options: ClientOptions): Prom
   const upload = new Upload(options, (reason) => note(`The service says: ${reason}`))
   let [bytesRead, unreadable] = [0, 0]
   const stopProgress = showProgress(
-    () => `${count(upload.tally.spans, 'span')} sent${total ? `, ${percent(bytesRead / total)} read` : ''}`,
+    () => `${countOf(upload.tally.spans, 'span')} sent${total ? `, ${formatPercent(bytesRead / total)} read` : ''}`,
   )
 
   try {
@@ -37,7 +37,7 @@ export async function importFiles(paths: string[], options: ClientOptions): Prom
   } catch (error) {
     if (!(error instanceof CommandError) || upload.tally.spans === 0) throw error
     throw new CommandError(
-      `${error.message} ${count(upload.tally.spans, 'span')} had been sent; importing again counts none twice.`,
+      `${error.message} ${countOf(upload.tally.spans, 'span')} had been sent; importing again counts none twice.`,
     )
   } finally {
     stopProgress()
@@ -103,10 +103,12 @@ function showProgress(status: () => string): () => void {
 
 function summary({ spans, attempts, rejected, unreadable }: Tally & { unreadable: number }): string[] {
   const sentences = [
-    spans === 0 ? 'No spans found.' : `Sent ${count(spans, 'span')}, ${integer(attempts)} of them retry attempts.`,
+    spans === 0
+      ? 'No spans found.'
+      : `Sent ${countOf(spans, 'span')}, ${formatCount(attempts)} of them retry attempts.`,
     spans > 0 && attempts === 0 && 'Only spans with a "retry.attempt" attribute are stored.',
-    rejected > 0 && `The service rejected ${integer(rejected)}.`,
-    unreadable > 0 && `Skipped ${count(unreadable, 'unreadable part')}.`,
+    rejected > 0 && `The service rejected ${formatCount(rejected)}.`,
+    unreadable > 0 && `Skipped ${countOf(unreadable, 'unreadable part')}.`,
   ]
   return [sentences.filter(Boolean).join(' ')]
 }

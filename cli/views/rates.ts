@@ -1,21 +1,19 @@
 import type { Rates } from '../../api/rates/schema.ts'
+import { formatCount, formatMultiple, formatPercent } from '../../api/shared/numbers.ts'
+import { shownName } from '../../api/shared/words.ts'
 import { SERIES_KEYS } from '../../store/series.ts'
-import { type Column, integer, moment, share, table } from '../client/text.ts'
+import { type Column, moment, table } from '../client/text.ts'
 
 type Row = Rates['rows'][number]
 
 const FIGURES: Column<Row>[] = [
-  { title: 'CALLS', cell: (row) => integer(row.calls), right: true },
-  { title: 'RETRIES', cell: (row) => integer(row.retries), right: true },
-  { title: 'RETRY RATE', cell: (row) => share(row.retryRate), right: true },
-  {
-    title: 'AMPLIFICATION',
-    cell: (row) => (row.amplification ? `${row.amplification.toFixed(2)}x` : '-'),
-    right: true,
-  },
-  { title: 'RECOVERED', cell: (row) => integer(row.recovered), right: true },
-  { title: 'FAILED', cell: (row) => integer(row.failed), right: true },
-  { title: 'LOWEST QUOTA', cell: (row) => share(row.quotaLevel), right: true },
+  { title: 'CALLS', cell: (row) => formatCount(row.calls), right: true },
+  { title: 'RETRIES', cell: (row) => formatCount(row.retries), right: true },
+  { title: 'RETRY RATE', cell: (row) => formatPercent(row.retryRate), right: true },
+  { title: 'AMPLIFICATION', cell: (row) => formatMultiple(row.amplification), right: true },
+  { title: 'RECOVERED', cell: (row) => formatCount(row.recovered), right: true },
+  { title: 'FAILED', cell: (row) => formatCount(row.failed), right: true },
+  { title: 'LOWEST QUOTA', cell: (row) => formatPercent(row.quotaLevel), right: true },
 ]
 
 export function ratesView({ from, to, rows }: Rates): string[] {
@@ -23,7 +21,7 @@ export function ratesView({ from, to, rows }: Rates): string[] {
   if (rows.every((row) => row.attempts === 0)) return [`No attempts from ${range}.`]
   const time: Column<Row>[] = rows[0]?.time ? [{ title: 'TIME', cell: (row) => moment(row.time ?? '') }] : []
   const names = SERIES_KEYS.filter((key) => rows.some((row) => row[key])).map(
-    (key): Column<Row> => ({ title: key.toUpperCase(), cell: (row) => row[key] || '-' }),
+    (key): Column<Row> => ({ title: key.toUpperCase(), cell: (row) => shownName(row[key] ?? '') }),
   )
   // Failed calls count too, since a spent quota makes the retry rate fall in the worst outage.
   const trouble = (row: Row): number => (row.retries + row.failed) / Math.max(1, row.attempts)

@@ -1,9 +1,11 @@
 import { seriesCondition } from '../../../store/series.ts'
 import { or, sql } from '../../../store/sql.ts'
-import { adviseLimit } from '../advice/index.ts'
-import { type Draft, type Scope, SERIES_COLUMNS, type Subject, seriesId, subjectOf } from '../check.ts'
-import { inWindows } from '../windows.ts'
-import { count } from '../words.ts'
+import { groupBy, sumOf } from '../../shared/lists.ts'
+import { countOf } from '../../shared/numbers.ts'
+import { placeKey, SERIES_COLUMNS } from '../../traffic/place.ts'
+import { startsInAny } from '../../traffic/sample.ts'
+import { adviseLimit } from '../advice/advise.ts'
+import { type Draft, MAX_EXAMPLES, type Scope, type Subject, subjectOf } from '../check.ts'
 
 /** Time is cut into spells of about this many calls, so that a quiet series is judged like a busy one. */
 const SPELL_CALLS = 10
@@ -24,15 +26,14 @@ interface Rung extends Subject {
 }
 
 export async function futileAttempts(scope: Scope): Promise<Draft[]> {
-  const ladders = new Map<string, Rung[]>()
-  for (const rung of await readRungs(scope)) ladders.set(seriesId(rung), [...(ladders.get(seriesId(rung)) ?? []), rung])
+  const ladders = groupBy(await readRungs(scope), placeKey)
   return [...ladders.values()].flatMap((ladder) => judge(ladder) ?? [])
 }
 
 function judge(ladder: Rung[]): Draft | undefined {
   for (const [index, rung] of ladder.entries()) {
-    const attempts = ladder.slice(index).reduce((sum, later) => sum + later.attempts, 0)
-    const successes = ladder.slice(index).reduce((sum, later) => sum + later.successes, 0)
+    const attempts = sumOf(ladder.slice(index), (later) => later.attempts)
+    const successes = sumOf(ladder.slice(index), (later) => later.successes)
     if (rung.attempts < MIN_CALLS || attempts < MIN_ATTEMPTS || rung.spells < MIN_SPELLS) return undefined
     // Held against the calls that got this far, so that a long hopeless tail cannot hide an attempt that works.
     if (successes > FUTILE_UP_TO * rung.attempts) continue
@@ -41,7 +42,7 @@ function judge(ladder: Rung[]): Draft | undefined {
       kind: 'futile_attempts',
       severity: 'info',
       title: 'Late attempts almost never succeed',
-      summary: `Outside outages, ${count(rung.attempts, 'call')} reached attempt ${rung.number}. From there on they made ${count(attempts, 'attempt')}, of which ${successes || 'none'} succeeded.`,
+      summary: `Outside outages, ${countOf(rung.attempts, 'call')} reached attempt ${rung.number}. From there on they made ${countOf(attempts, 'attempt')}, of which ${successes || 'none'} succeeded.`,
       advice: adviseLimit(rung.library, rung.number - 1),
       affected: attempts - successes,
       evidence: [
@@ -57,13 +58,13 @@ function judge(ladder: Rung[]): Draft | undefined {
 
 /** Retries that ended in a permanent error are left out: they have a finding of their own. */
 function readRungs({ db, windows, filters }: Scope): Promise<Rung[]> {
-  const inScope = sql`${inWindows(windows)} AND ${or(filters.map(seriesCondition))}`
+  const inScope = sql`${startsInAny(windows)} AND ${or(filters.map(seriesCondition))}`
   const late = sql`attempt > 1 AND error_class != 'permanent'`
   const inOrder = sql`PARTITION BY ${SERIES_COLUMNS} ORDER BY`
   // The innermost query spares the rest all series in which no retry looks futile, even with outages counted.
   return db.query<Rung>(sql`
     SELECT ${SERIES_COLUMNS}, any(used) AS library, rung.1 AS number, sum(rung.2) AS attempts, sum(rung.3) AS successes,
-      uniqExact(spell) AS spells, groupUniqArrayIf(3)(rung.4, rung.4 != '') AS examples
+      uniqExact(spell) AS spells, groupUniqArrayIf(${MAX_EXAMPLES})(rung.4, rung.4 != '') AS examples
     FROM (
       SELECT ${SERIES_COLUMNS}, spell, any(used) AS used, groupArrayArray(rungs) AS rungs,
         max(sum(succeeded) < ${OUTAGE_BELOW} * sum(calls))

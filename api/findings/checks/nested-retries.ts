@@ -1,8 +1,10 @@
-import { adviseLimit } from '../advice/index.ts'
+import { groupBy } from '../../shared/lists.ts'
+import { countOf } from '../../shared/numbers.ts'
+import { inFilter, placeKey } from '../../traffic/place.ts'
+import { adviseLimit } from '../advice/advise.ts'
 import { type CallNode, readCallTrees } from '../call-trees.ts'
-import { type Draft, MAX_EXAMPLES, MIN_CALLS, matches, type Scope, seriesId, subjectOf } from '../check.ts'
+import { type Draft, MAX_EXAMPLES, MIN_CALLS, type Scope, subjectOf } from '../check.ts'
 import type { Layer } from '../schema.ts'
-import { count, tenths } from '../words.ts'
 
 const CRITICAL_MULTIPLE = 6
 const MAX_DEPTH = 16
@@ -14,16 +16,13 @@ interface Path {
 }
 
 export async function nestedRetries(scope: Scope): Promise<Draft[]> {
-  const chains = new Map<string, Path[]>()
-  for (const path of (await readCallTrees(scope)).flatMap((root) => multiplying(root, 0))) {
-    const key = path.nodes.map(seriesId).join()
-    chains.set(key, [...(chains.get(key) ?? []), path])
-  }
+  const found = (await readCallTrees(scope)).flatMap((root) => multiplying(root, 0))
+  const chains = groupBy(found, ({ nodes }) => nodes.map(placeKey).join())
   const proven = [...chains].filter(([, paths]) => paths.length >= MIN_CALLS)
   return proven
     .filter(([key]) => !proven.some(([other]) => other !== key && other.includes(key)))
     .flatMap(([, paths]) => describe(paths) ?? [])
-    .filter(({ chain }) => chain?.some((layer) => scope.filters.some((filter) => matches(filter, layer))))
+    .filter(({ chain }) => chain?.some((layer) => scope.filters.some((filter) => inFilter(filter, layer))))
 }
 
 /** The paths that start at the outermost calls which repeated an inner call after it had used up its own retries. */
@@ -34,12 +33,7 @@ function multiplying(node: CallNode, depth: number): Path[] {
 }
 
 function pathsDown(node: CallNode, depth: number): Path[] {
-  const groups = new Map<string, CallNode[]>()
-  for (const child of depth < MAX_DEPTH ? node.children : []) {
-    const group = groups.get(seriesId(child))
-    if (group) group.push(child)
-    else groups.set(seriesId(child), [child])
-  }
+  const groups = groupBy(depth < MAX_DEPTH ? node.children : [], placeKey)
   const paths = [...groups.values()].flatMap((children) => {
     const below = children.flatMap((child) => heaviest(pathsDown(child, depth + 1)) ?? [])
     const repeated = below.filter(({ nodes: [child], multiple }) => {
@@ -57,6 +51,10 @@ function pathsDown(node: CallNode, depth: number): Path[] {
 
 function heaviest(paths: Path[]): Path | undefined {
   return paths.toSorted((a, b) => b.multiple - a.multiple)[0]
+}
+
+function tenths(value: number): number {
+  return Math.round(value * 10) / 10
 }
 
 function mean(values: number[]): number {
@@ -80,7 +78,7 @@ function describe(paths: Path[]): Draft | undefined {
     kind: 'nested_retries',
     severity: multiple >= CRITICAL_MULTIPLE ? 'critical' : 'warning',
     title: 'Layers of retries multiply',
-    summary: `${chain.map((layer) => `${name(layer)} ×${layer.attempts}`).join(' → ')}: in ${count(paths.length, 'call')}, one call became ${tenths(multiple)} attempts on ${inner.dependency || inner.operation}.`,
+    summary: `${chain.map((layer) => `${name(layer)} ×${layer.attempts}`).join(' → ')}: in ${countOf(paths.length, 'call')}, one call became ${tenths(multiple)} attempts on ${inner.dependency || inner.operation}.`,
     advice: [`Keep the retries in ${name(inner)}, the layer nearest the failure.`, ...changes].join(' '),
     affected: Math.round(paths.length * multiple),
     evidence: [

@@ -1,7 +1,7 @@
 import { sql } from '../../../store/sql.ts'
-import { advise } from '../advice/index.ts'
+import { countOf, formatDuration, formatPercent } from '../../shared/numbers.ts'
+import { advise } from '../advice/advise.ts'
 import { type Check, callsWhere, examplesWhere, type Verdict } from '../check.ts'
-import { count, percent, time } from '../words.ts'
 
 const MIN_WAITS = 10
 export const NEAR_ZERO_MS = 10
@@ -53,7 +53,7 @@ function nearZero({ waits, calls, instant, later, laterInstant, instantExamples 
   if (waits < MIN_WAITS || calls < MIN_WAITS / 2 || instant < waits * MOST || laterInstant < later / 2) return undefined
   return {
     title: 'Retries do not wait',
-    summary: `${percent(instant / waits)} of ${count(waits, 'resend')} came within ${NEAR_ZERO_MS} ms of the failure, which gives the dependency no time to recover.`,
+    summary: `${formatPercent(instant / waits)} of ${countOf(waits, 'resend')} came within ${NEAR_ZERO_MS} ms of the failure, which gives the dependency no time to recover.`,
     affected: instant,
     evidence: [
       { label: 'Waits measured', value: waits, unit: 'count' },
@@ -68,7 +68,7 @@ function flat({ pairs, first, second, deviation, pairExamples }: Measured): Foun
   if (pairs < MIN_WAITS || second + (3 * deviation) / Math.sqrt(pairs) >= GROWTH * first) return undefined
   return {
     title: 'Waits do not grow',
-    summary: `In ${count(pairs, 'call')}, the first wait averaged ${time(first)} and the second ${time(second)}, so the load does not ease while failures last.`,
+    summary: `In ${countOf(pairs, 'call')}, the first wait averaged ${formatDuration(first)} and the second ${formatDuration(second)}, so the load does not ease while failures last.`,
     affected: pairs,
     evidence: [
       { label: 'Calls that waited twice', value: pairs, unit: 'count' },

@@ -1,7 +1,7 @@
 import { sql } from '../../../store/sql.ts'
-import { advise } from '../advice/index.ts'
+import { countOf, formatDuration } from '../../shared/numbers.ts'
+import { advise } from '../advice/advise.ts'
 import { type Check, MAX_EXAMPLES } from '../check.ts'
-import { count, time } from '../words.ts'
 import { NEAR_ZERO_MS } from './no-backoff.ts'
 
 const MIN_WAITS = 10
@@ -38,7 +38,7 @@ export const noJitter: Check<{
       kind: 'no_jitter',
       severity: 'warning',
       title: 'Waits have no jitter',
-      summary: `${count(first.calls, 'call')} waited the same ${time(first.wait)} before attempt ${first.attempt}. Calls that fail together come back together.`,
+      summary: `${countOf(first.calls, 'call')} waited the same ${formatDuration(first.wait)} before attempt ${first.attempt}. Calls that fail together come back together.`,
       advice: advise(library, 'jitter'),
       affected: inStep.reduce((sum, { calls }) => sum + calls, 0),
       evidence: [

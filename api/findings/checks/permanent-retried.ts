@@ -1,7 +1,7 @@
 import { sql } from '../../../store/sql.ts'
-import { advise } from '../advice/index.ts'
+import { countOf } from '../../shared/numbers.ts'
+import { advise } from '../advice/advise.ts'
 import { type Check, callsWhere, examplesWhere, MIN_CALLS } from '../check.ts'
-import { count } from '../words.ts'
 
 /** Some "permanent" errors do pass, such as a 404 before a write has spread, or a 401 before a token is renewed. */
 const HELPS_FROM = 0.1
@@ -28,7 +28,7 @@ export const permanentRetried: Check<{
       kind: 'permanent_retried',
       severity: 'warning',
       title: 'Permanent errors are retried',
-      summary: `${count(calls, 'call')} went on after a permanent error${error ? ` (mostly ${error})` : ''}. That cost ${count(resends, 'extra attempt')}, and ${helped || 'none'} of the calls recovered.`,
+      summary: `${countOf(calls, 'call')} went on after a permanent error${error ? ` (mostly ${error})` : ''}. That cost ${countOf(resends, 'extra attempt')}, and ${helped || 'none'} of the calls recovered.`,
       advice: advise(library, 'stopOnPermanent'),
       affected: resends,
       evidence: [

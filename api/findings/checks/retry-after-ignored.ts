@@ -1,7 +1,7 @@
 import { sql } from '../../../store/sql.ts'
-import { advise } from '../advice/index.ts'
+import { countOf, formatDuration } from '../../shared/numbers.ts'
+import { advise } from '../advice/advise.ts'
 import { type Check, callsWhere, cameEarly, examplesWhere, MIN_CALLS } from '../check.ts'
-import { count, time } from '../words.ts'
 
 const early = sql`hint > 0 AND ${cameEarly(sql`waited`, sql`hint`)}`
 
@@ -27,7 +27,7 @@ export const retryAfterIgnored: Check<{
       kind: 'retry_after_ignored',
       severity: 'warning',
       title: 'Retry-After is ignored',
-      summary: `${count(resends, 'resend')} came before the server allowed it. It typically asked for ${time(asked)} and got ${time(waited)}.`,
+      summary: `${countOf(resends, 'resend')} came before the server allowed it. It typically asked for ${formatDuration(asked)} and got ${formatDuration(waited)}.`,
       advice: advise(library, 'honourHint'),
       affected: resends,
       evidence: [

@@ -1,7 +1,7 @@
 import { sql } from '../../../store/sql.ts'
-import { advise } from '../advice/index.ts'
+import { countOf, formatDuration } from '../../shared/numbers.ts'
+import { advise } from '../advice/advise.ts'
 import { type Check, callsWhere, examplesWhere } from '../check.ts'
-import { count, time } from '../words.ts'
 
 const SENSIBLE_ATTEMPTS = 5
 const TOO_MANY_ATTEMPTS = 8
@@ -32,9 +32,9 @@ export const unbounded: Check<{
   judge({ longCalls, slowCalls, mostAttempts, longestWait, affected, examples }, library) {
     const facts = [
       longCalls >= MIN_CALLS &&
-        `${count(longCalls, 'call')} made ${TOO_MANY_ATTEMPTS} attempts or more, up to ${mostAttempts}.`,
+        `${countOf(longCalls, 'call')} made ${TOO_MANY_ATTEMPTS} attempts or more, up to ${mostAttempts}.`,
       slowCalls >= MIN_CALLS &&
-        `${count(slowCalls, 'call')} waited over a minute, up to ${time(longestWait)}, though no server asked for it.`,
+        `${countOf(slowCalls, 'call')} waited over a minute, up to ${formatDuration(longestWait)}, though no server asked for it.`,
     ].filter(Boolean)
     if (facts.length === 0) return undefined
     return {

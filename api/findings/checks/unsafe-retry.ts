@@ -1,8 +1,8 @@
 import { provesNeverApplied } from '@retrylens/sdk/classify/codes'
 import { sql } from '../../../store/sql.ts'
-import { advise } from '../advice/index.ts'
+import { countOf } from '../../shared/numbers.ts'
+import { advise } from '../advice/advise.ts'
 import { type Check, MAX_EXAMPLES, MIN_CALLS } from '../check.ts'
-import { count } from '../words.ts'
 
 // A 4xx or a throttle is the server's refusal, so nothing was applied.
 const repeated = sql`after_idempotent = 'no' AND after_status NOT BETWEEN 400 AND 499 AND after_class != 'throttle'`
@@ -24,7 +24,7 @@ export const unsafeRetry: Check<{ byError: Record<string, number>; examples: Rec
       kind: 'unsafe_retry',
       severity: 'critical',
       title: 'A write that is not idempotent is repeated',
-      summary: `It was sent again ${count(resends, 'time')} after a failure${leading ? ` (mostly ${leading})` : ''} that does not prove that the server left it undone. Each may have been applied twice.`,
+      summary: `It was sent again ${countOf(resends, 'time')} after a failure${leading ? ` (mostly ${leading})` : ''} that does not prove that the server left it undone. Each may have been applied twice.`,
       advice: advise(library, 'protectWrites'),
       affected: resends,
       evidence: [{ label: 'Resends that may have been applied twice', value: resends, unit: 'count' }],

@@ -86,7 +86,7 @@ it('gives success by attempt, counts summaries, and advises the lowest limit tha
   expect(advice.byAttempt.map(({ successRate }) => successRate)).toEqual([0.6, 0.5, 0, 0, 0, 0])
   expect(advice).toMatchObject({ recorded: { calls: 100, retries: 120, failed: 20 }, estimated: false })
   expect(advice.advice).toBe(
-    'Stop after 2 attempts with `retries: 1`. With 2 attempts: 67% fewer retries, no more failed calls, p95 down 1.4 s.',
+    'Stop after 2 attempts with `retries: 1`. With 2 attempts: 66.7% fewer retries, no more failed calls, p95 down 1.44 s.',
   )
   expect(advice.caveat).toMatch(/cannot show what more attempts/)
 })

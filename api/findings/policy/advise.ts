@@ -1,10 +1,11 @@
 import type { FiguresRow } from '../../../store/figures.ts'
 import type { Store } from '../../../store/index.ts'
 import type { SeriesFilter } from '../../../store/series.ts'
-import { adviseLimit } from '../advice/index.ts'
+import type { Range } from '../../params.ts'
+import { countOf } from '../../shared/numbers.ts'
+import { adviseLimit } from '../advice/advise.ts'
 import type { PolicyResponse, WhatIf } from '../schema.ts'
-import { chooseWindows, type Stretch } from '../windows.ts'
-import { count } from '../words.ts'
+import { chooseWindows } from '../windows.ts'
 import { type RecordedCall, readHistory } from './calls.ts'
 import { replay, type Setting, type Totals, whatIf } from './what-if.ts'
 
@@ -12,7 +13,7 @@ const CAVEAT =
   'History cannot show what more attempts or a longer budget would have done, nor how less load would have eased the dependency.'
 const BUDGETS_MS = [100, 250, 500, 1000, 2000, 5000, 10_000, 30_000, 60_000, 300_000]
 /** Rows of other series are passed over cheaply, so more of the range can be read. */
-const SERIES_ROW_BUDGET = 1_000_000
+const ONE_SERIES_ROWS = 1_000_000
 const MIN_RETRIES = 30
 /** A lower limit is advised when it saves a tenth of the retries, and loses one call at most for each 30 saved. */
 const WORTHWHILE_SHARE = 0.1
@@ -20,7 +21,7 @@ const RETRIES_PER_LOST_CALL = 30
 
 export async function advisePolicy(
   store: Store,
-  range: Stretch,
+  range: Range,
   filter: SeriesFilter,
   asked: Setting,
 ): Promise<Omit<PolicyResponse, 'from' | 'to'>> {
@@ -29,7 +30,7 @@ export async function advisePolicy(
     store,
     range,
     filter,
-    isOneSeries ? SERIES_ROW_BUDGET : undefined,
+    isOneSeries ? ONE_SERIES_ROWS : undefined,
   )
   const history = await readHistory(store.reads, windows, filter)
   const scale = share > 0 ? 1 / share : 1
@@ -94,6 +95,6 @@ function conclude(recorded: Totals, offered: WhatIf[], library: string): string 
   if (best?.maxAttempts) return `${adviseLimit(library, best.maxAttempts)} ${best.summary}.`
   const rescued = offered.find(({ maxAttempts }) => maxAttempts === 1)?.extraFailed ?? 0
   return rescued > 0
-    ? `Keep the limit: retries rescued ${count(rescued, 'call')}, and no lower limit saves much without losing calls.`
+    ? `Keep the limit: retries rescued ${countOf(rescued, 'call')}, and no lower limit saves much without losing calls.`
     : 'No retry in this range succeeded. If it holds only an outage, look at a longer one before you lower the limit.'
 }

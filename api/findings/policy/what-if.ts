@@ -1,5 +1,6 @@
+import { countOf, formatDuration, formatPercent } from '../../shared/numbers.ts'
+import { policyText } from '../../shared/words.ts'
 import type { WhatIf } from '../schema.ts'
-import { count, percent, time } from '../words.ts'
 import type { RecordedCall } from './calls.ts'
 
 export interface Setting {
@@ -48,14 +49,10 @@ export function whatIf(calls: readonly RecordedCall[], recorded: Totals, setting
   const retriesSavedShare = recorded.retries > 0 ? retriesSaved / recorded.retries : 0
   const extraFailed = failed - recorded.failed
   const p95SavedMs = (recorded.p95Ms ?? 0) - (p95Ms ?? 0)
-  const limits = [
-    setting.maxAttempts !== undefined && count(setting.maxAttempts, 'attempt'),
-    setting.timeBudgetMs !== undefined && `a budget of ${time(setting.timeBudgetMs)}`,
-  ]
   const effects = [
-    `${percent(retriesSavedShare)} fewer retries`,
-    extraFailed > 0 ? count(extraFailed, 'more failed call') : 'no more failed calls',
-    p95SavedMs >= 0.5 ? `p95 down ${time(p95SavedMs)}` : 'p95 unchanged',
+    `${formatPercent(retriesSavedShare)} fewer retries`,
+    extraFailed > 0 ? countOf(extraFailed, 'more failed call') : 'no more failed calls',
+    p95SavedMs >= 0.5 ? `p95 down ${formatDuration(p95SavedMs)}` : 'p95 unchanged',
   ]
   return {
     maxAttempts: setting.maxAttempts ?? null,
@@ -67,6 +64,6 @@ export function whatIf(calls: readonly RecordedCall[], recorded: Totals, setting
     retriesSavedShare,
     extraFailed,
     p95SavedMs,
-    summary: `With ${limits.filter(Boolean).join(' and ')}: ${retriesSaved > 0 ? effects.join(', ') : 'no recorded call would have changed'}`,
+    summary: `${policyText(setting)}: ${retriesSaved > 0 ? effects.join(', ') : 'no recorded call would have changed'}`,
   }
 }

@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact'
+import { sentenceCase } from '../format/words.ts'
 import { Icon, type IconName } from './icon.tsx'
 
 export type Tone = 'good' | 'warning' | 'critical' | 'info' | 'neutral'
@@ -27,4 +28,8 @@ export function Notice({ tone = 'info', icon = ICONS[tone], children }: ToneProp
       <div>{children}</div>
     </div>
   )
+}
+
+export function SeverityBadge({ severity }: { severity: 'critical' | 'warning' | 'info' }): VNode {
+  return <Badge tone={severity}>{sentenceCase(severity)}</Badge>
 }

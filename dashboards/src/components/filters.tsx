@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useEffect, useMemo, useState } from 'preact/hooks'
-import { sentenceCase, shownName } from '../format/words.ts'
+import { shownName } from '../../../api/shared/words.ts'
+import { sentenceCase } from '../format/words.ts'
 import type { Range } from '../state/range.ts'
 import { useRates } from '../state/rates.ts'
 import { setParams } from '../state/url.ts'

@@ -1,19 +1,8 @@
 import type { VNode } from 'preact'
-import { shownName } from '../format/words.ts'
+import { type Named, shownName } from '../../../api/shared/words.ts'
 import { link } from '../state/url.ts'
 import { filterOf } from '../state/view.ts'
 import { Icon } from './icon.tsx'
-
-export interface Named {
-  environment?: string
-  service: string
-  dependency: string
-  operation?: string | null
-}
-
-export function seriesText({ service, dependency, operation }: Named): string {
-  return `${shownName(service)} → ${shownName(dependency)}${operation ? ` · ${operation}` : ''}`
-}
 
 export function seriesKey({ environment, service, dependency, operation }: Named): string {
   return JSON.stringify([environment, service, dependency, operation])

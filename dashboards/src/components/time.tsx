@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { formatDuration } from '../format/numbers.ts'
+import { formatElapsed } from '../../../api/shared/numbers.ts'
 import { formatClock, formatTime, zoneName } from '../format/time.ts'
 import { useZone } from '../state/view.ts'
 
@@ -21,6 +21,5 @@ export function Time({ at, clock, millis }: TimeProps): VNode {
 
 /** How long something lasted, or has lasted so far. */
 export function lasted({ startsAt, endsAt }: { startsAt: string; endsAt?: string | null }): string {
-  const ms = (endsAt ? Date.parse(endsAt) : Date.now()) - Date.parse(startsAt)
-  return formatDuration(Math.max(1, Math.round(ms / 1000)) * 1000)
+  return formatElapsed((endsAt ? Date.parse(endsAt) : Date.now()) - Date.parse(startsAt))
 }

@@ -1,11 +1,8 @@
+import { shownName } from '../../../api/shared/words.ts'
+
 /** `retry_rate` as `Retry rate`, for names that need no more explaining than that. */
 export function sentenceCase(name: string): string {
   return name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ')
-}
-
-/** Series may lack any of their names. */
-export function shownName(name: string): string {
-  return name || '(none)'
 }
 
 /** What an empty field matches: everything, unless a link asked for the series that lack this name. */

@@ -3,7 +3,7 @@ import { useEffect } from 'preact/hooks'
 import { Form } from '../components/form.tsx'
 import { Icon } from '../components/icon.tsx'
 import { idToFind } from '../pages/sequences/ids.ts'
-import { sequenceLink } from '../pages/sequences/links.ts'
+import { sequenceLink } from '../state/links.ts'
 import { navigate } from '../state/url.ts'
 import { isTyping } from './shortcuts.tsx'
 

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
+import { formatCount } from '../../../api/shared/numbers.ts'
 import { IconButton } from '../components/icon.tsx'
-import { formatCount } from '../format/numbers.ts'
 import { useStore } from '../state/store.ts'
 import { theme, toggleTheme } from '../state/theme.ts'
 import { link, usePlace } from '../state/url.ts'

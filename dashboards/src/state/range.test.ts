@@ -10,6 +10,8 @@ afterEach(() => vi.unstubAllEnvs())
 test.each([
   ['now', NOW],
   [' now-15m ', NOW - 900_000],
+  ['now-1h30m', NOW - 5_400_000],
+  ['2027', Number.NaN],
   ['2027-01-31 14:30', NOW],
   ['2027-01-31T16:30:00+02:00', NOW],
   ['2027-01-31', Date.parse('2027-01-31T00:00:00Z')],

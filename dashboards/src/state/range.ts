@@ -1,3 +1,4 @@
+import { parseEpoch, parseRelative } from '../../../api/shared/time.ts'
 import { formatTime, type Zone } from '../format/time.ts'
 
 /** Each end as the API takes it: `now`, `now-15m`, RFC 3339, or epoch seconds or milliseconds. */
@@ -7,13 +8,7 @@ export const DEFAULT_RANGE: Range = { from: 'now-1h', to: 'now' }
 
 export const TIME_EXAMPLES = 'Write it as 2027-01-31 14:30, now or now-15m.'
 
-const UNITS: Record<string, [name: string, ms: number]> = {
-  s: ['second', 1000],
-  m: ['minute', 60_000],
-  h: ['hour', 3_600_000],
-  d: ['day', 86_400_000],
-  w: ['week', 604_800_000],
-}
+const UNIT_NAMES: Record<string, string> = { s: 'second', m: 'minute', h: 'hour', d: 'day', w: 'week' }
 const RELATIVE = /^now-(\d+)([smhdw])$/
 const WITHOUT_ZONE = /^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?$/
 const WITH_ZONE = /^\d{4}-\d\d-\d\d[ T][\d:.]+(Z|[+-]\d\d:\d\d)$/i
@@ -23,10 +18,9 @@ const BUCKET_MS = 10_000
 /** Epoch milliseconds, or NaN. A time typed without a zone is read in `zone`. */
 export function parseMoment(typed: string, zone: Zone, now = Date.now()): number {
   const text = typed.trim()
-  if (text === 'now') return now
-  const [, count, unit = ''] = RELATIVE.exec(text) ?? []
-  if (count) return now - Number(count) * (UNITS[unit]?.[1] ?? Number.NaN)
-  if (/^\d{9,13}$/.test(text)) return Number(text) * (text.length > 11 ? 1 : 1000)
+  // A short number is more likely the start of a date than a time in 1970.
+  const exact = parseRelative(text, now) ?? (/^\d{9}/.test(text) ? parseEpoch(text) : undefined)
+  if (exact !== undefined) return exact
   if (WITH_ZONE.test(text)) return Date.parse(text.replace(' ', 'T'))
   if (!WITHOUT_ZONE.test(text)) return Number.NaN
   const [day = '', clock = '00:00'] = text.split(/[ T]/)
@@ -57,7 +51,7 @@ export function moveRange(range: Range, fromBy: number, toBy: number, now = Date
 
 export function describeRange({ from, to }: Range, zone: Zone): string {
   const [, count, unit = ''] = RELATIVE.exec(from) ?? []
-  const name = UNITS[unit]?.[0]
+  const name = UNIT_NAMES[unit]
   if (to === 'now' && name) return count === '1' ? `Last ${name}` : `Last ${count} ${name}s`
   const [start, end] = [editableMoment(from, zone), editableMoment(to, zone)]
   const sameDay = WITHOUT_ZONE.test(end) && start.slice(0, 10) === end.slice(0, 10)

@@ -1,26 +1,11 @@
 import type { VNode } from 'preact'
-import type { Alert, Severity, Signal } from '../../../../api/alerts/schema.ts'
-import { Badge } from '../../components/badge.tsx'
-
+import type { Alert } from '../../../../api/alerts/schema.ts'
+import { Badge, SeverityBadge } from '../../components/badge.tsx'
 import { lasted, Time } from '../../components/time.tsx'
-import { type Formatter, formatCount, formatPercent } from '../../format/numbers.ts'
-import { sentenceCase } from '../../format/words.ts'
+import { incidentLink } from '../../state/links.ts'
 import { absoluteRange, type Range } from '../../state/range.ts'
 import { link } from '../../state/url.ts'
 import { filterOf } from '../../state/view.ts'
-
-export function signalFormat(signal: Signal): Formatter {
-  return signal === 'quota_exhausted' ? formatCount : formatPercent
-}
-
-export function SeverityBadge({ severity }: { severity: Severity | 'info' }): VNode {
-  return <Badge tone={severity}>{sentenceCase(severity)}</Badge>
-}
-
-/** An incident's page shows its own stretch of time, whatever was picked before. */
-export function incidentLink(id: string): string {
-  return link(`/incidents/${encodeURIComponent(id)}`, { from: undefined, to: undefined })
-}
 
 const MARGIN_MS = 600_000
 

@@ -1,16 +1,17 @@
 import type { VNode } from 'preact'
 import type { Alert, Backtest } from '../../../../api/alerts/schema.ts'
+import { formatCount, formatElapsed, signalFormat } from '../../../../api/shared/numbers.ts'
+import { seriesText } from '../../../../api/shared/words.ts'
 import type { ChartColour, ChartModel } from '../../chart/model.ts'
 import { TimeChart } from '../../chart/time-chart.tsx'
 import { Badge } from '../../components/badge.tsx'
 import { CodeBlock } from '../../components/copy.tsx'
 import { Empty, Panel } from '../../components/panel.tsx'
-import { SeriesLink, seriesText } from '../../components/series-name.tsx'
+import { SeriesLink } from '../../components/series-name.tsx'
 import { Stats } from '../../components/stats.tsx'
 import { type Column, PagedTable } from '../../components/table.tsx'
 import { lasted, Time } from '../../components/time.tsx'
-import { formatCount, formatDuration } from '../../format/numbers.ts'
-import { incidentLink, signalFormat } from './alert-list.tsx'
+import { incidentLink } from '../../state/links.ts'
 
 type Compared = Backtest['incidents'][number]
 
@@ -54,7 +55,7 @@ function backtestChart({ from, to, rule, series, alerts, incidents }: Backtest):
 function Verdict({ soonerByMs }: Pick<Compared, 'soonerByMs'>): VNode {
   if (soonerByMs === null) return <Badge tone="critical">Missed</Badge>
   if (soonerByMs === 0) return <Badge>Same time</Badge>
-  const gap = formatDuration(Math.ceil(Math.abs(soonerByMs) / 1000) * 1000)
+  const gap = formatElapsed(Math.abs(soonerByMs))
   return soonerByMs > 0 ? <Badge tone="good">{gap} sooner</Badge> : <Badge tone="warning">{gap} later</Badge>
 }
 

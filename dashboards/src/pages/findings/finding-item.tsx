@@ -1,22 +1,23 @@
 import type { VNode } from 'preact'
 import type { Evidence, Finding } from '../../../../api/findings/schema.ts'
-import { Badge } from '../../components/badge.tsx'
+import {
+  type Formatter,
+  formatCount,
+  formatDuration,
+  formatMultiple,
+  formatPercent,
+} from '../../../../api/shared/numbers.ts'
+import { Advice } from '../../components/advice.tsx'
+import { Badge, SeverityBadge } from '../../components/badge.tsx'
 import { Hop, SeriesLink, seriesKey } from '../../components/series-name.tsx'
 import { Facts } from '../../components/stats.tsx'
-import { type Formatter, formatCount, formatDuration, formatMultiple, formatPercent } from '../../format/numbers.ts'
-import { SeverityBadge } from '../alerts/alert-list.tsx'
-import { sequenceLink } from '../sequences/links.ts'
+import { sequenceLink } from '../../state/links.ts'
 
 const UNITS: Record<Evidence['unit'], Formatter> = {
   count: formatCount,
   ratio: formatPercent,
   ms: formatDuration,
   times: formatMultiple,
-}
-
-/** Sets what stands between backticks as code. */
-export function Advice({ text }: { text: string }): VNode {
-  return <p class="advice">{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part))}</p>
 }
 
 export function FindingItem({ finding }: { finding: Finding & { reason?: string } }): VNode {

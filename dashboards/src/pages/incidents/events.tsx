@@ -1,14 +1,13 @@
 import type { VNode } from 'preact'
 import type { Chart, EventKind, TimelineEvent } from '../../../../api/incidents/schema.ts'
+import { formatCompact, formatCount, formatDuration, formatPercent } from '../../../../api/shared/numbers.ts'
 import type { Bands } from '../../chart/model.ts'
 import { TimeChart } from '../../chart/time-chart.tsx'
 import type { Tone } from '../../components/badge.tsx'
 import { Empty, Panel } from '../../components/panel.tsx'
 import { Time } from '../../components/time.tsx'
-import { formatCompact, formatCount, formatDuration, formatPercent } from '../../format/numbers.ts'
 import { formatTime } from '../../format/time.ts'
 import { useZone } from '../../state/view.ts'
-
 import { toEntries } from './arrange.ts'
 
 const KINDS: Record<EventKind, [label: string, tone: Tone]> = {

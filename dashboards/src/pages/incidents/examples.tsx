@@ -1,11 +1,11 @@
 import type { VNode } from 'preact'
 import type { ExampleSequence } from '../../../../api/incidents/schema.ts'
+import { countOf } from '../../../../api/shared/numbers.ts'
+import { seriesText } from '../../../../api/shared/words.ts'
 import { Outcome } from '../../components/outcome.tsx'
 import { Empty, Panel } from '../../components/panel.tsx'
-import { seriesText } from '../../components/series-name.tsx'
 import { Time } from '../../components/time.tsx'
-import { countOf } from '../../format/numbers.ts'
-import { sequenceLink } from '../sequences/links.ts'
+import { sequenceLink } from '../../state/links.ts'
 
 export function Examples({ sequences }: { sequences: ExampleSequence[] }): VNode {
   return (

@@ -1,13 +1,21 @@
 import type { VNode } from 'preact'
 import type { Impact } from '../../../../api/incidents/schema.ts'
+import {
+  countOf,
+  formatCount,
+  formatDuration,
+  formatMultiple,
+  formatPercent,
+  NO_VALUE,
+} from '../../../../api/shared/numbers.ts'
+import { shownName } from '../../../../api/shared/words.ts'
 import { Badge } from '../../components/badge.tsx'
 import { Empty, Panel } from '../../components/panel.tsx'
 import { SeriesLink, seriesKey } from '../../components/series-name.tsx'
 import { Stats } from '../../components/stats.tsx'
 import { usePage } from '../../components/table.tsx'
 import { Time } from '../../components/time.tsx'
-import { countOf, formatCount, formatDuration, formatMultiple, formatPercent, NO_VALUE } from '../../format/numbers.ts'
-import { shownName, stopReasonLabel } from '../../format/words.ts'
+import { stopReasonLabel } from '../../format/words.ts'
 import type { Range } from '../../state/range.ts'
 
 export function formatExtraLoad(extraLoad: number | null): string {

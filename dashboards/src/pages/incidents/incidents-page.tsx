@@ -1,16 +1,16 @@
 import type { VNode } from 'preact'
 import type { IncidentList, IncidentSummary } from '../../../../api/incidents/schema.ts'
+import { countOf, formatCount, NO_VALUE } from '../../../../api/shared/numbers.ts'
 import { Badge, Notice } from '../../components/badge.tsx'
 import { Filters } from '../../components/filters.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { type Column, PagedTable } from '../../components/table.tsx'
 import { lasted, Time } from '../../components/time.tsx'
-import { countOf, formatCount, NO_VALUE } from '../../format/numbers.ts'
 import { Page } from '../../shell/page.tsx'
+import { incidentLink } from '../../state/links.ts'
 import { link } from '../../state/url.ts'
 import { useQuery } from '../../state/use-query.ts'
 import { useFilter, useRange } from '../../state/view.ts'
-import { incidentLink } from '../alerts/alert-list.tsx'
 import { formatExtraLoad } from './impact.tsx'
 
 export function IncidentState({ incident }: { incident: IncidentSummary }): VNode {

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact'
 import type { Rates } from '../../../../api/rates/schema.ts'
+import { countOf, formatCount, formatMultiple, formatPercent } from '../../../../api/shared/numbers.ts'
 import { successPerAttempt, successPerCall } from '../../chart/rate-charts.ts'
 import { Loaded } from '../../components/panel.tsx'
 import { Stats } from '../../components/stats.tsx'
-import { countOf, formatCount, formatMultiple, formatPercent } from '../../format/numbers.ts'
 import type { Query } from '../../state/use-query.ts'
 
 export function Totals({ query }: { query: Query<Rates> }): VNode {

@@ -1,19 +1,19 @@
 import type { Alert } from '../../../../api/alerts/schema.ts'
 import type { RatesRow } from '../../../../api/rates/schema.ts'
+import type { Named } from '../../../../api/shared/words.ts'
+import { seriesKey } from '../../components/series-name.tsx'
 
 /** Counted as healthy attempts, so that one failure in one attempt does not top the table. */
 const BENEFIT_OF_DOUBT = 20
 
-export type AlertFinder = (row: RatesRow) => Alert | undefined
+export type AlertFinder = (series: Named) => Alert | undefined
 
 /** Finds the most severe of `alerts` on a series. */
 export function alertFinder(alerts: Alert[]): AlertFinder {
-  const key = (of: Alert | RatesRow, operation: string | null | undefined): string =>
-    JSON.stringify([of.environment, of.service, of.dependency, operation])
   const criticalLast = alerts.toSorted((a, b) => Number(a.severity === 'critical') - Number(b.severity === 'critical'))
-  const byPlace = new Map(criticalLast.map((alert) => [key(alert, alert.operation), alert]))
+  const byPlace = new Map(criticalLast.map((alert) => [seriesKey(alert), alert]))
   return (row) => {
-    const [own, shared] = [byPlace.get(key(row, row.operation)), byPlace.get(key(row, null))]
+    const [own, shared] = [byPlace.get(seriesKey(row)), byPlace.get(seriesKey({ ...row, operation: null }))]
     return own?.severity === 'critical' ? own : (shared ?? own)
   }
 }

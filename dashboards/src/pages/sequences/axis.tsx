@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { formatDuration } from '../../format/numbers.ts'
-import type { Extent } from './layout.ts'
+import { formatDuration } from '../../../../api/shared/numbers.ts'
+import type { Extent } from '../../../../api/shared/waterfall.ts'
 
 interface AxisProps {
   origin: number

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact'
-import type { Sequence, SequenceAttempt } from '../../../../api/sequences/schema.ts'
+import type { Sequence } from '../../../../api/sequences/schema.ts'
+import { countOf, formatCount, formatDuration } from '../../../../api/shared/numbers.ts'
+import type { AttemptRow } from '../../../../api/shared/waterfall.ts'
 import { SeriesLink } from '../../components/series-name.tsx'
 import { Facts } from '../../components/stats.tsx'
 import { Time } from '../../components/time.tsx'
-import { countOf, formatCount, formatDuration } from '../../format/numbers.ts'
 import { sentenceCase, stopReasonExplanation } from '../../format/words.ts'
-import type { AttemptRow } from './layout.ts'
 import { toneOf } from './track.tsx'
 
 /** Why a call ended as it did, in a sentence or two. */
@@ -18,12 +18,6 @@ export function ending({ outcome, stopReason, attempts }: Sequence): string {
   if (outcome === 'failure')
     return `Attempt ${formatCount(count)} failed, and its span does not say whether another followed.`
   return `Attempt ${formatCount(count)} failed and another was due, but it has not been recorded.`
-}
-
-export function errorText({ statusCode, errorType, errorMessage }: SequenceAttempt): string {
-  const kind = errorType || (statusCode ? `${statusCode}` : '')
-  if (errorMessage?.includes(kind)) return errorMessage
-  return [kind === `${statusCode}` ? `HTTP ${kind}` : kind, errorMessage].filter(Boolean).join(': ')
 }
 
 function optionalDuration(ms: number | null | undefined): string | undefined {

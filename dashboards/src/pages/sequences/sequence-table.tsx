@@ -1,12 +1,11 @@
 import type { VNode } from 'preact'
 import type { Sequence } from '../../../../api/sequences/schema.ts'
+import { formatCount, formatDuration } from '../../../../api/shared/numbers.ts'
+import { errorText, seriesText } from '../../../../api/shared/words.ts'
 import { Outcome } from '../../components/outcome.tsx'
-import { seriesText } from '../../components/series-name.tsx'
 import { type Column, Table } from '../../components/table.tsx'
 import { Time } from '../../components/time.tsx'
-import { formatCount, formatDuration } from '../../format/numbers.ts'
-import { errorText } from './details.tsx'
-import { sequenceLink } from './links.ts'
+import { sequenceLink } from '../../state/links.ts'
 
 function lastError({ attempts }: Sequence): string {
   const failure = attempts.findLast((attempt) => attempt.outcome !== 'success')

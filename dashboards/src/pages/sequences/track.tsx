@@ -1,8 +1,8 @@
 import type { VNode } from 'preact'
 import type { SequenceAttempt } from '../../../../api/sequences/schema.ts'
+import { formatDuration } from '../../../../api/shared/numbers.ts'
+import type { Extent, Row } from '../../../../api/shared/waterfall.ts'
 import type { Tone } from '../../components/badge.tsx'
-import { formatDuration } from '../../format/numbers.ts'
-import type { Extent, Row } from './layout.ts'
 
 export function toneOf(outcome: SequenceAttempt['outcome']): Tone {
   if (outcome === 'success') return 'good'

@@ -1,13 +1,14 @@
 import type { VNode } from 'preact'
 import type { Breakdown } from '../../../../api/breakdown/schema.ts'
 import type { RatesRow } from '../../../../api/rates/schema.ts'
+import { countOf, formatCount, formatDuration, formatPercent } from '../../../../api/shared/numbers.ts'
+import { errorText } from '../../../../api/shared/words.ts'
 import { BarList } from '../../components/bars.tsx'
 import { Empty } from '../../components/panel.tsx'
 import { type Column, Table } from '../../components/table.tsx'
 import { Time } from '../../components/time.tsx'
-import { countOf, formatCount, formatDuration, formatPercent } from '../../format/numbers.ts'
 import { sentenceCase, stopReasonLabel } from '../../format/words.ts'
-import { sequenceLink } from '../sequences/links.ts'
+import { sequenceLink } from '../../state/links.ts'
 
 /** The API counts later attempts with this one. */
 const LAST_NUMBER: typeof import('../../../../api/breakdown/schema.ts').MAX_ATTEMPT_NUMBER = 20
@@ -62,10 +63,7 @@ export function StopReasons({ stopReasons, failed }: RatesRow): VNode {
 type TopError = Breakdown['topErrors'][number]
 
 function errorName({ errorType, statusCode }: TopError): string {
-  return (
-    [statusCode && `HTTP ${statusCode}`, errorType !== `${statusCode}` && errorType].filter(Boolean).join(' ') ||
-    'Unnamed error'
-  )
+  return errorText({ statusCode, errorType }) || 'Unnamed error'
 }
 
 const ERROR_COLUMNS: Column<TopError>[] = [

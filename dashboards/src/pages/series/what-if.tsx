@@ -1,24 +1,17 @@
 import type { VNode } from 'preact'
 import type { PolicyResponse, WhatIf } from '../../../../api/findings/schema.ts'
+import { formatCount, formatDuration, formatPercent } from '../../../../api/shared/numbers.ts'
+import { policyText } from '../../../../api/shared/words.ts'
+import { Advice } from '../../components/advice.tsx'
 import { Field, Form } from '../../components/form.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { type Column, Table } from '../../components/table.tsx'
-import { countOf, formatCount, formatDuration, formatPercent } from '../../format/numbers.ts'
 import type { Range } from '../../state/range.ts'
 import { setParams, usePlace } from '../../state/url.ts'
 import { useQuery } from '../../state/use-query.ts'
 import { useFilter } from '../../state/view.ts'
-import { Advice } from '../findings/finding-item.tsx'
 
 type Row = PolicyResponse['recorded'] & { setting: string; change?: WhatIf }
-
-function settingOf({ maxAttempts, timeBudgetMs }: WhatIf): string {
-  const parts = [
-    maxAttempts && countOf(maxAttempts, 'attempt'),
-    timeBudgetMs && `a budget of ${formatDuration(timeBudgetMs)}`,
-  ]
-  return `With ${parts.filter(Boolean).join(' and ')}`
-}
 
 function compared(label: string, value: (row: Row) => string, change: (whatIf: WhatIf) => string | false): Column<Row> {
   return {
@@ -78,7 +71,7 @@ export function WhatIfPanel({ range }: { range: Range }): VNode {
                 rowKey={(row) => row.setting}
                 rows={[
                   { ...recorded, setting: 'As recorded' },
-                  ...whatIf.map((change) => ({ ...recorded, ...change, setting: settingOf(change), change })),
+                  ...whatIf.map((change) => ({ ...recorded, ...change, setting: policyText(change), change })),
                 ]}
               />
               <Advice text={advice} />

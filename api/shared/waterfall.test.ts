@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { idToFind, traceLink } from './ids.ts'
-import { layOut } from './layout.ts'
+import { idToFind, traceLink } from '../../dashboards/src/pages/sequences/ids.ts'
+import { layOut } from './waterfall.ts'
 
 /** A call whose attempts start at these milliseconds and take 50 each. */
 function call(id, starts, parentSequenceId = null) {

@@ -1,15 +1,15 @@
 import type { Database } from '../../store/database.ts'
 import { sql } from '../../store/sql.ts'
-import { ERROR_PARTS, errorText } from '../alerts/errors.ts'
-import { groupBy, type Place } from '../alerts/place.ts'
-import { sampleOf, startsInAny } from '../alerts/sample.ts'
-import { hopCondition } from '../alerts/tracks.ts'
 import { type Range, toRfc3339 } from '../params.ts'
+import { groupBy } from '../shared/lists.ts'
+import { ERROR_PARTS, type ErrorParts, errorLine } from '../traffic/errors.ts'
+import { hopCondition, type Place } from '../traffic/place.ts'
+import { sampleOf, startsInAny } from '../traffic/sample.ts'
 import type { ExampleSequence } from './schema.ts'
 
 const MAX_EXAMPLES = 10
 
-type ExampleRow = Omit<ExampleSequence, 'startTime' | 'error'> & { ms: number; parts: string[] }
+type ExampleRow = Omit<ExampleSequence, 'startTime' | 'error'> & { ms: number; parts: ErrorParts }
 
 /** The longest sequences of each way of ending, taken from as many hops as there is room for. */
 export async function readExamples(
@@ -35,6 +35,6 @@ export async function readExamples(
     ...row,
     startTime: toRfc3339(ms),
     stopReason: row.stopReason || null,
-    error: row.outcome === 'success' ? null : errorText(parts),
+    error: row.outcome === 'success' ? null : errorLine(parts),
   }))
 }

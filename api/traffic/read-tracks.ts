@@ -3,7 +3,7 @@ import type { Database } from '../../store/database.ts'
 import { rollupRows } from '../../store/figures.ts'
 import type { Store } from '../../store/index.ts'
 import { join, raw, type Sql, sql } from '../../store/sql.ts'
-import type { Place } from './place.ts'
+import { hopCondition, type Place } from './place.ts'
 import { type Column, type Grid, Track } from './track.ts'
 
 export interface TracksQuery {
@@ -84,11 +84,4 @@ function troubledPlaces(source: Sql, { columns, by, limit }: TracksQuery, always
     GROUP BY ${keys}
     HAVING sum(trouble) > 0 OR ${hopCondition(always)}
     ${limit ? sql`ORDER BY sum(trouble) DESC, ${keys} LIMIT ${limit}` : sql``}`
-}
-
-/** Rows of any of these services' calls to these dependencies. */
-export function hopCondition(places: readonly Omit<Place, 'operation'>[]): Sql {
-  if (places.length === 0) return sql`0`
-  const hops = new Set(places.map((place) => sql`(${place.environment}, ${place.service}, ${place.dependency})`.text))
-  return sql`(environment, service, dependency) IN (${raw([...hops].join(', '))})`
 }

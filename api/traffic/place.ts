@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto'
-import type { SeriesFilter } from '../../store/series.ts'
+import { FOLDED_NAME, SERIES_KEYS, type SeriesFilter } from '../../store/series.ts'
+import { raw, type Sql, sql } from '../../store/sql.ts'
 
 /** One service's calls to one dependency. `operation` is null where the operations are taken together. */
 export interface Place {
@@ -36,19 +36,16 @@ export function inFilter(filter: SeriesFilter, place: Place): boolean {
   )
 }
 
-/** The same parts give the same ID in every process, so work that is done twice is stored once. */
-export function stableId(...parts: (string | number)[]): string {
-  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16)
+/** Rows of any of these services' calls to these dependencies. */
+export function hopCondition(places: readonly Omit<Place, 'operation'>[]): Sql {
+  if (places.length === 0) return sql`0`
+  const hops = new Set(places.map((place) => sql`(${place.environment}, ${place.service}, ${place.dependency})`.text))
+  return sql`(environment, service, dependency) IN (${raw([...hops].join(', '))})`
 }
 
-/** Like `Map.groupBy`, which Node 20 lacks. */
-export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>()
-  for (const item of items) {
-    const key = keyOf(item)
-    const group = groups.get(key)
-    if (group) group.push(item)
-    else groups.set(key, [item])
-  }
-  return groups
+/** A dependency without a name of its own is shared with no other service. */
+export function dependencyKey({ environment, service, dependency }: Place): string {
+  return JSON.stringify([environment, dependency, dependency === '' || dependency === FOLDED_NAME ? service : ''])
 }
+
+export const SERIES_COLUMNS = raw(SERIES_KEYS.join(', '))

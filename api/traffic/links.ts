@@ -1,8 +1,9 @@
 import type { Database } from '../../store/database.ts'
 import { MINUTE_MS } from '../../store/rollup/tiers.ts'
 import { sql } from '../../store/sql.ts'
-import { groupBy, hopKey, hopOf, type Place } from '../alerts/place.ts'
-import { sampleOf, startsInAny } from '../alerts/sample.ts'
+import { groupBy } from '../shared/lists.ts'
+import { hopKey, hopOf, type Place } from './place.ts'
+import { sampleOf, startsInAny } from './sample.ts'
 
 /** Calls of `inner` were made inside calls of `outer`. */
 export interface Link {

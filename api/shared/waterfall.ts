@@ -1,4 +1,5 @@
-import type { Sequence, SequenceAttempt } from '../../../../api/sequences/schema.ts'
+import type { Sequence, SequenceAttempt } from '../sequences/schema.ts'
+import { groupBy } from './lists.ts'
 
 /** In epoch milliseconds. */
 export interface Extent {
@@ -20,20 +21,13 @@ export type Row = CallRow | AttemptRow | FoldRow
 export interface LayoutOptions {
   /** The calls that the reader has opened or closed. Only a first-try success with nothing inside it starts closed. */
   toggled?: string[]
+  /** Opens every call. */
+  open?: boolean
   fold?: boolean
 }
 
 const FOLD_ABOVE = 30
 const KEPT_AT_EACH_END = 8
-
-function groupBy<Key>(calls: Sequence[], keyOf: (call: Sequence) => Key): Map<Key, Sequence[]> {
-  const groups = new Map<Key, Sequence[]>()
-  for (const call of calls) {
-    const key = keyOf(call)
-    if (!groups.get(key)?.push(call)) groups.set(key, [call])
-  }
-  return groups
-}
 
 function attemptExtent({ startTime, durationMs }: SequenceAttempt): Extent {
   // Date.parse drops what follows the milliseconds.
@@ -73,7 +67,7 @@ export function outermost(calls: Sequence[]): Sequence[] {
 }
 
 /** Puts each call under the attempt that made it, and flattens the tree into the waterfall's rows. */
-export function layOut(calls: Sequence[], { toggled = [], fold = false }: LayoutOptions = {}): Row[] {
+export function layOut(calls: Sequence[], { toggled = [], fold = false, open = false }: LayoutOptions = {}): Row[] {
   const children = groupBy(calls, (call) => call.parentSequenceId)
   const placed = new Set<Sequence>()
 
@@ -112,7 +106,7 @@ export function layOut(calls: Sequence[], { toggled = [], fold = false }: Layout
       key: rowKey(call.id),
       depth,
       call,
-      closed: plain !== toggled.includes(call.id),
+      closed: !open && plain !== toggled.includes(call.id),
       ...extentOfAll(extents),
     }
     return head.closed ? [head] : [head, ...groups.flat()]

@@ -1,0 +1,34 @@
+import type { Database } from '../../store/database.ts'
+import { MINUTE_MS } from '../../store/rollup/tiers.ts'
+import { groupBy } from '../shared/lists.ts'
+import { commonErrors, leadingError } from '../traffic/errors.ts'
+import { type Link, readLinks } from '../traffic/links.ts'
+import { hopKey } from '../traffic/place.ts'
+import type { AlertRecord } from './record.ts'
+
+/** What only single attempts can tell. An alert is worth more than its details, so neither may throw. */
+export interface Details {
+  links(from: number, to: number): Promise<Link[]>
+  addErrors(alerts: readonly AlertRecord[], now: number): Promise<void>
+}
+
+export function storedDetails(db: Database, onError: (error: unknown) => void): Details {
+  return {
+    links: (from, to) =>
+      readLinks(db, from, to).catch((error: unknown) => {
+        onError(error)
+        return []
+      }),
+    addErrors: (alerts, now) => addLeadingErrors(db, alerts, now).catch(onError),
+  }
+}
+
+async function addLeadingErrors(db: Database, alerts: readonly AlertRecord[], now: number): Promise<void> {
+  if (alerts.length === 0) return
+  const from = alerts.reduce((earliest, alert) => Math.min(earliest, alert.startsAt), now) - MINUTE_MS
+  const byHop = groupBy(await commonErrors(db, alerts, { from: Math.max(from, now - 7 * MINUTE_MS), to: now }), hopKey)
+  for (const alert of alerts) {
+    const rows = byHop.get(hopKey(alert))?.filter((row) => (alert.operation ?? row.operation) === row.operation)
+    alert.leadingError = leadingError(rows ?? [], alert.signal === 'permanent_error_jump')
+  }
+}

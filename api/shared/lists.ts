@@ -1,0 +1,23 @@
+/** Like `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>()
+  for (const item of items) {
+    const key = keyOf(item)
+    const group = groups.get(key)
+    if (group) group.push(item)
+    else groups.set(key, [item])
+  }
+  return groups
+}
+
+export function distinct<Item>(items: readonly Item[]): Item[] {
+  return [...new Set(items)]
+}
+
+export function sumOf<Item>(items: readonly Item[], amountOf: (item: Item) => number): number {
+  return items.reduce((sum, item) => sum + amountOf(item), 0)
+}
+
+export function isSome<Item>(items: readonly Item[]): items is [Item, ...Item[]] {
+  return items.length > 0
+}
