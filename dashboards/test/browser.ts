@@ -11,8 +11,16 @@ export function launchChromium(): Promise<Browser> {
   return chromium.launch({ executablePath: chromiumPath, args: [...quiet, '--no-first-run'] })
 }
 
-/** Waits until the page has a heading and every question on it has its answer. */
+const ONCE_LOADED = `new Promise((resolve) => {
+  const check = () => document.querySelector('h1') && !document.querySelector('[aria-busy="true"]') && resolve()
+  new MutationObserver(check).observe(document, { subtree: true, childList: true, attributes: true })
+  check()
+})`
+
+/**
+ * Waits until the page has a heading and every question on it has its answer. Benchmarks time this, and a locator
+ * would poll up to half a second apart.
+ */
 export async function loaded(page: Page): Promise<void> {
-  await page.locator('h1').waitFor()
-  await page.locator('[aria-busy="true"]').first().waitFor({ state: 'detached' })
+  await page.evaluate(ONCE_LOADED)
 }
