@@ -43,6 +43,10 @@ describe('a configuration', () => {
     expect(describeConfig(config)).toContain('More than 12.5% of attempts')
   })
 
+  it('mutes a service whose name is a number', () => {
+    expect(parseConfig('findings: { mute: [{ service: 2024 }] }').findings.mute).toEqual([{ service: '2024' }])
+  })
+
   it('reads lines that end in CR alone', () => {
     expect(parseConfig('# comment\revaluationInterval: 1s\r').evaluationIntervalMs).toBe(1000)
   })

@@ -1,7 +1,8 @@
 import { z } from 'zod'
+import { textField } from '../config/fields.ts'
 import { FINDING_KINDS } from './kinds.ts'
 
-const name = z.string().optional()
+const name = textField.optional()
 
 const muteSchema = z
   .strictObject({
@@ -10,7 +11,7 @@ const muteSchema = z
     service: name,
     dependency: name,
     operation: name,
-    reason: z.string().optional(),
+    reason: textField.optional(),
   })
   .refine(({ reason: _, ...matchers }) => Object.keys(matchers).length > 0, {
     message: 'a mute needs at least one of kind, environment, service, dependency and operation',
