@@ -8,7 +8,7 @@ import { addNote } from '../incidents/notes.ts'
 import type { NewNote, Note } from '../incidents/schema.ts'
 import { Outbox } from '../notifications/outbox.ts'
 import type { Range } from '../params.ts'
-import { healthOf, STATUS_SAVE_MS, type Status, statusTable, storedStatus } from './health.ts'
+import { type EvaluatorStatus, healthOf, STATUS_SAVE_MS, statusTable, storedStatus } from './health.ts'
 import { type AlertingMetrics, alertingMetrics } from './metrics.ts'
 import { replay } from './replay.ts'
 import { type EvaluatorHealth, SEVERITIES } from './schema.ts'
@@ -33,7 +33,7 @@ export class Alerting {
   readonly #metrics: AlertingMetrics
   readonly #outbox: Outbox
   readonly #watcher: Watcher
-  #status: Status = { id: 'evaluator', at: Date.now(), lastSuccessAt: null, lastError: null }
+  #status: EvaluatorStatus = { id: 'evaluator', at: Date.now(), lastSuccessAt: null, lastError: null }
   #statusSavedAt = 0
   #leading = false
   #loops: Repeating[] = []

@@ -54,6 +54,18 @@ it('fires on attempts that arrive 90 seconds late, in windows that it has alread
   ])
 })
 
+it('fires on a burst of one bucket that its minute would hide', async () => {
+  const start = rig.freshTime()
+  await rig.record(
+    { from: start, to: start + 20 * SECOND, perSecond: 20 },
+    { from: start + 20 * SECOND, to: start + 30 * SECOND, failing: 10 },
+    { from: start + 30 * SECOND, to: start + MINUTE, perSecond: 20 },
+  )
+  const brief = 'rules: [{ name: errors, signal: error_rate, window: 10s, threshold: 0.9 }]'
+  await rig.evaluator(brief).run(start + 2 * MINUTE, start + 2 * MINUTE)
+  expect(await rig.alerts('')).toMatchObject([{ state: 'firing', value: 1 }])
+})
+
 it('watches operations one by one if a rule asks', async () => {
   const start = await outage({ operation: 'refund' })
   await rig.record({ operation: 'charge', from: start, to: start + MINUTE, perSecond: 40 })

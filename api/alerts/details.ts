@@ -1,9 +1,8 @@
 import type { Database } from '../../store/database.ts'
 import { MINUTE_MS } from '../../store/rollup/tiers.ts'
-import { groupBy } from '../shared/lists.ts'
 import { commonErrors, leadingError } from '../traffic/errors.ts'
 import { type Link, readLinks } from '../traffic/links.ts'
-import { hopKey } from '../traffic/place.ts'
+import { placeKey } from '../traffic/place.ts'
 import type { AlertRecord } from './record.ts'
 
 /** What only single attempts can tell. An alert is worth more than its details, so neither may throw. */
@@ -26,9 +25,8 @@ export function storedDetails(db: Database, onError: (error: unknown) => void): 
 async function addLeadingErrors(db: Database, alerts: readonly AlertRecord[], now: number): Promise<void> {
   if (alerts.length === 0) return
   const from = alerts.reduce((earliest, alert) => Math.min(earliest, alert.startsAt), now) - MINUTE_MS
-  const byHop = groupBy(await commonErrors(db, alerts, { from: Math.max(from, now - 7 * MINUTE_MS), to: now }), hopKey)
+  const errors = await commonErrors(db, alerts, { from: Math.max(from, now - 7 * MINUTE_MS), to: now })
   for (const alert of alerts) {
-    const rows = byHop.get(hopKey(alert))?.filter((row) => (alert.operation ?? row.operation) === row.operation)
-    alert.leadingError = leadingError(rows ?? [], alert.signal === 'permanent_error_jump')
+    alert.leadingError = leadingError(errors.get(placeKey(alert)) ?? [], alert.signal === 'permanent_error_jump')
   }
 }

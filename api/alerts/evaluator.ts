@@ -5,7 +5,7 @@ import type { Track } from '../traffic/track.ts'
 import type { Normal } from './normal.ts'
 import type { AlertRecord } from './record.ts'
 import { type Rule, watches } from './rules.ts'
-import { type Reading, read, STRETCH_MS } from './signals.ts'
+import { type Reading, read, STRETCH_MS, startsFromNormal } from './signals.ts'
 
 /**
  * An attempt counts at the moment it started, but is reported when it ends, so windows this far back are read again.
@@ -47,9 +47,8 @@ export class Evaluator {
     const begun: AlertRecord[] = []
     for (const alert of this.#open) alert.noData = true
     for (const track of snapshot.tracks) {
-      const normal = snapshot.normalOf(track)
       for (const rule of rules) {
-        const alert = watches(rule, track.place) && this.#scan(rule, track, normal, snapshot)
+        const alert = watches(rule, track.place) && this.#scan(rule, track, snapshot)
         if (alert) begun.push(alert)
       }
     }
@@ -75,7 +74,7 @@ export class Evaluator {
   }
 
   /** Reads each window that may have changed, oldest first. Reading one twice changes nothing. */
-  #scan(rule: Rule, track: Track, normal: Normal | undefined, snapshot: Snapshot): AlertRecord | undefined {
+  #scan(rule: Rule, track: Track, snapshot: Snapshot): AlertRecord | undefined {
     const { now, lateMs, onReading } = snapshot
     const namesake = this.#latest.get(track.key)?.get(rule.name)
     const latest = namesake?.signal === rule.signal ? namesake : undefined
@@ -84,6 +83,7 @@ export class Evaluator {
     const coveredUntil = latest && !open ? (latest.clearSince ?? latest.lastBreachAt) : 0
     const earliest = Math.ceil(coveredUntil / BUCKET_MS)
     const oldest = Math.ceil((now - lateMs) / BUCKET_MS)
+    const normal = startsFromNormal(rule.signal) ? snapshot.normalOf(track) : undefined
     let alert = open
     if (alert && (alert.clearSince ?? 0) > (oldest - 1) * BUCKET_MS) alert.clearSince = null
 
@@ -95,7 +95,8 @@ export class Evaluator {
       const reading = read(rule, track, { first, end, earliest }, alert ? alert.normal : normal, alert !== undefined)
       if (!reading) continue
       onReading?.(track, time, reading)
-      if (!alert && reading.verdict === 'breach') alert = begin(rule, track.place, time, reading.value, normal)
+      if (!alert && reading.verdict === 'breach')
+        alert = begin(rule, track.place, time, reading.value, snapshot.normalOf(track))
       if (alert) observe(alert, rule, reading, time, now)
     }
     if (!alert || alert === open) return undefined

@@ -5,7 +5,7 @@ import { Table } from '../records/table.ts'
 import { stringifyDuration } from '../shared/time.ts'
 import type { EvaluatorHealth } from './schema.ts'
 
-export interface Status {
+export interface EvaluatorStatus {
   id: 'evaluator'
   /** When the last evaluation ended, or the process started. */
   at: number
@@ -16,13 +16,18 @@ export interface Status {
 /** The evaluating process stores its status this often, and whenever it starts or stops failing. */
 export const STATUS_SAVE_MS = 15_000
 
-export const statusTable = new Table<Status>('evaluator_status')
+export const statusTable = new Table<EvaluatorStatus>('evaluator_status')
 
-export async function storedStatus(db: Database): Promise<Status | undefined> {
+export async function storedStatus(db: Database): Promise<EvaluatorStatus | undefined> {
   return (await statusTable.find(db, sql`1`))[0]
 }
 
-export function healthOf(status: Status, intervalMs: number, configError: string | null, now: number): EvaluatorHealth {
+export function healthOf(
+  status: EvaluatorStatus,
+  intervalMs: number,
+  configError: string | null,
+  now: number,
+): EvaluatorHealth {
   const { lastSuccessAt, lastError } = status
   const overdue = now - status.at > 3 * Math.max(intervalMs, STATUS_SAVE_MS)
   const working = lastSuccessAt === null ? 'starting' : 'ok'

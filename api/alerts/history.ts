@@ -1,14 +1,14 @@
 import { setImmediate as breathe } from 'node:timers/promises'
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import type { Store } from '../../store/index.ts'
-import { ceilTo, DAY_MS, floorTo, MINUTE_MS } from '../../store/rollup/tiers.ts'
+import { ceilTo, DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../store/rollup/tiers.ts'
 import { Problem } from '../http.ts'
 import { stringifyDuration } from '../shared/time.ts'
 import { gridOf, type Track } from '../traffic/track.ts'
 import type { Snapshot } from './evaluator.ts'
 import { NORMAL_COUNTS, type Normal, normalAt, normalRange } from './normal.ts'
 import type { Rule } from './rules.ts'
-import { readWatched, windowsQuery } from './snapshots.ts'
+import { readWatched, windowsQuery } from './watched.ts'
 
 const MAX_HISTORY_MS = 31 * DAY_MS
 /** Series times 10-second steps: in all, and in memory at once. */
@@ -24,11 +24,11 @@ export async function* pastSnapshots(
   const from = floorTo(range.from, BUCKET_MS)
   const to = ceilTo(range.to, BUCKET_MS)
   const series = await readWatched(store, store.reads, rules, () => ({
-    grid: gridOf(from, to, to - from > DAY_MS / 4 ? 60 * MINUTE_MS : 10 * MINUTE_MS),
+    grid: gridOf(from, to, to - from > DAY_MS / 4 ? HOUR_MS : 10 * MINUTE_MS),
     columns: ['attempts'],
   }))
   if (series.length === 0) return
-  const longestMs = Math.min(MAX_HISTORY_MS, floorTo((MAX_READINGS / series.length) * BUCKET_MS, 60 * MINUTE_MS))
+  const longestMs = Math.min(MAX_HISTORY_MS, floorTo((MAX_READINGS / series.length) * BUCKET_MS, HOUR_MS))
   // Each end may have been widened to a whole bucket.
   if (range.to - range.from > longestMs + 2 * BUCKET_MS) {
     const advice = `Choose at most ${stringifyDuration(longestMs)}, or give the rule a filter.`
@@ -68,11 +68,14 @@ export function* stepThrough(
   to: number,
 ): Generator<Snapshot> {
   const byKey = new Map(normalTracks.map((track) => [track.key, track]))
-  const normals = new Map<Track, Normal | undefined>()
+  let normals = new Map<Track, Normal | undefined>()
   for (let now = from + BUCKET_MS; now <= to; now += BUCKET_MS) {
-    if (normals.size === 0 || now % MINUTE_MS === 0) {
-      for (const track of tracks) normals.set(track, normalAt(byKey.get(track.key) ?? track, now))
+    if (now % MINUTE_MS === 0) normals = new Map()
+    const ofMinute = normals
+    const normalOf = (track: Track): Normal | undefined => {
+      if (!ofMinute.has(track)) ofMinute.set(track, normalAt(byKey.get(track.key) ?? track, now))
+      return ofMinute.get(track)
     }
-    yield { now, tracks, lateMs: 0, normalOf: (track) => normals.get(track) }
+    yield { now, tracks, lateMs: 0, normalOf }
   }
 }

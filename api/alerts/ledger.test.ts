@@ -1,21 +1,25 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import { expect, it } from 'vitest'
+import { byIncident } from '../incidents/group.ts'
+import type { Link } from '../traffic/links.ts'
 import { gridOf, Track } from '../traffic/track.ts'
 import { stepThrough } from './history.ts'
 import { Ledger } from './ledger.ts'
 import { toRule } from './rules.ts'
 
+const grid = gridOf(0, 60 * BUCKET_MS, BUCKET_MS)
+const slots = Array.from({ length: 60 }, (_, at) => at)
+const all = slots.map(() => 100)
+const [outer, inner] = ['db', 'mail'].map((dependency) => ({
+  environment: '',
+  service: 'web',
+  dependency,
+  operation: null,
+}))
+const tracks = [outer, inner].map((place) => new Track(place, grid, slots, { attempts: all, errors: all }))
+const rules = [toRule({ name: 'errors', signal: 'error_rate' })]
+
 it('looks for a link between two incidents ever more rarely, but leaves no time unread', async () => {
-  const grid = gridOf(0, 60 * BUCKET_MS, BUCKET_MS)
-  const slots = Array.from({ length: 60 }, (_, at) => at)
-  const all = slots.map(() => 100)
-  const tracks = ['db', 'mail'].map(
-    (dependency) =>
-      new Track({ environment: '', service: 'web', dependency, operation: null }, grid, slots, {
-        attempts: all,
-        errors: all,
-      }),
-  )
   const looks: { from: number; to: number }[] = []
   const ledger = new Ledger({
     links: async (from, to) => {
@@ -24,9 +28,27 @@ it('looks for a link between two incidents ever more rarely, but leaves no time 
     },
     addErrors: async () => {},
   })
-  const rules = [toRule({ name: 'errors', signal: 'error_rate' })]
   for (const snapshot of stepThrough(tracks, tracks, 0, 60 * BUCKET_MS)) await ledger.step(rules, snapshot)
 
   expect(looks.map(({ to }) => to / 1000)).toEqual([10, 30, 50, 90, 170, 290, 410, 530])
   for (const [at, { from }] of looks.slice(1).entries()) expect(from).toBeLessThanOrEqual(Number(looks[at]?.to))
+})
+
+it('does not wait for such a look, and joins the incidents at the step after it', async () => {
+  let answer = (_: Link[]) => {}
+  const ledger = new Ledger({
+    links: async (_, to) =>
+      to === BUCKET_MS
+        ? []
+        : new Promise((resolve) => {
+            answer = resolve
+          }),
+    addErrors: async () => {},
+  })
+  const snapshots = [...stepThrough(tracks, tracks, 0, 4 * BUCKET_MS)]
+  for (const snapshot of snapshots.slice(0, 3)) await ledger.step(rules, snapshot)
+  expect(byIncident(ledger.alerts).size).toBe(2)
+  answer([{ outer, inner }])
+  await ledger.step(rules, snapshots[3])
+  expect(byIncident(ledger.alerts).size).toBe(1)
 })

@@ -1,5 +1,6 @@
 import { MINUTE_MS } from '../../store/rollup/tiers.ts'
 import { assignIncidents, byIncident, couldBeLinked } from '../incidents/group.ts'
+import type { Link } from '../traffic/links.ts'
 import type { Details } from './details.ts'
 import { Evaluator, SETTLE_MS, type Snapshot } from './evaluator.ts'
 import { type AlertRecord, isFiring } from './record.ts'
@@ -20,6 +21,8 @@ export class Ledger {
   readonly #evaluator: Evaluator
   readonly #details: Details
   #groupedAt = 0
+  /** A look for links that no new alert waits for. It runs between two steps. */
+  #looking: Promise<Link[]> | undefined
 
   constructor(details: Details, stored: readonly AlertRecord[] = []) {
     this.alerts = new Set(stored)
@@ -35,19 +38,28 @@ export class Ledger {
     const { now } = snapshot
     for (const alert of this.#evaluator.evaluate(rules, snapshot)) this.alerts.add(alert)
     const { open } = this
+    const found = (await this.#looking) ?? []
+    this.#looking = undefined
     const fired = open.filter((alert) => isFiring(alert) && alert.incidentIds.length === 0)
     const linkable = couldBeLinked(open)
     const newest = open.reduce((latest, { firedAt }) => Math.max(latest, firedAt ?? 0), 0)
     const pauseMs = Math.min(Math.max(this.#groupedAt - newest, REGROUP_MS), LINK_REACH_MS)
-    if (fired.length === 0 && !(linkable && now - this.#groupedAt >= pauseMs)) return
 
-    const lastTrouble = fired.reduce((earliest, alert) => Math.min(earliest, alert.lastBreachAt), now)
-    const [links] = await Promise.all([
-      linkable ? this.#details.links(lastTrouble - LINK_REACH_MS, now) : [],
-      this.#details.addErrors(fired, now),
-    ])
-    assignIncidents([...this.alerts], links)
-    this.#groupedAt = now
+    if (fired.length > 0) {
+      const lastTrouble = fired.reduce((earliest, alert) => Math.min(earliest, alert.lastBreachAt), now)
+      const [links] = await Promise.all([
+        linkable ? this.#details.links(lastTrouble - LINK_REACH_MS, now) : [],
+        this.#details.addErrors(fired, now),
+      ])
+      assignIncidents([...this.alerts], [...found, ...links])
+      this.#groupedAt = now
+      return
+    }
+    if (found.length > 0) assignIncidents([...this.alerts], found)
+    if (linkable && now - this.#groupedAt >= pauseMs) {
+      this.#looking = this.#details.links(now - LINK_REACH_MS, now)
+      this.#groupedAt = now
+    }
   }
 
   /** Lets go of dropped alerts, and of incidents that are over. */

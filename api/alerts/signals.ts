@@ -28,6 +28,11 @@ function isJump(signal: Signal): boolean {
   return signal === 'retry_rate_jump' || signal === 'permanent_error_jump'
 }
 
+/** Whether it takes the normal to tell a breach. Other signals need it only to tell a recovery. */
+export function startsFromNormal(signal: Signal): boolean {
+  return isJump(signal) || signal === 'quota_low'
+}
+
 /** What a jump is measured from; null for other signals, and without a normal. */
 export function baseline(signal: Signal, normal: Normal | undefined): number | null {
   const share = SHARES[signal]

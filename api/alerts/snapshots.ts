@@ -1,53 +1,17 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
-import type { Database } from '../../store/database.ts'
+import { rollupRows } from '../../store/figures.ts'
 import type { Store } from '../../store/index.ts'
-import { SERIES_KEYS, seriesCondition } from '../../store/series.ts'
-import { or, second, sql } from '../../store/sql.ts'
-import { type Place, placeKey } from '../traffic/place.ts'
-import { readTracks, type TracksQuery } from '../traffic/read-tracks.ts'
-import { type Column, gridOf, type Track } from '../traffic/track.ts'
+import { second, sql } from '../../store/sql.ts'
+import { HOP_COLUMNS, type Place, placeKey, SERIES_COLUMNS } from '../traffic/place.ts'
+import type { Track } from '../traffic/track.ts'
 import { LATE_MS, type Snapshot } from './evaluator.ts'
 import { type Normal, normalOf, normalRange } from './normal.ts'
 import type { Rule } from './rules.ts'
-import type { Signal } from './schema.ts'
-import { STRETCH_MS } from './signals.ts'
-
-const COLUMNS: Record<Signal, Column[]> = {
-  retry_rate: ['retries', 'errors', 'stop:quota'],
-  retry_rate_jump: ['retries', 'errors', 'stop:quota'],
-  error_rate: ['errors'],
-  permanent_error_jump: ['class:permanent'],
-  quota_low: ['quotaLevel', 'errors'],
-  quota_exhausted: ['errors', 'stop:quota'],
-}
+import { couldAlert, readWatched, windowsQuery } from './watched.ts'
 
 const NORMALS_LIFETIME_MS = 15_000
 /** Between full readings, only the windows with a rebuilt bucket are read again. */
 const FULL_READING_MS = 60_000
-
-/** The tracks that these rules watch: by hop, by operation, or both. */
-export async function readWatched(
-  store: Store,
-  db: Database,
-  rules: readonly Rule[],
-  queryOf: (rules: Rule[]) => Omit<TracksQuery, 'by' | 'where'>,
-): Promise<Track[]> {
-  const reads = (['hop', 'operation'] as const).map((by) => {
-    const own = rules.filter((rule) => rule.perOperation === (by === 'operation'))
-    if (own.length === 0) return []
-    return readTracks(store, db, { ...queryOf(own), by, where: or(own.map((rule) => seriesCondition(rule.filter))) })
-  })
-  return (await Promise.all(reads)).flat()
-}
-
-/** What the rules need in order to judge every window that ends in the range. */
-export function windowsQuery(rules: readonly Rule[], from: number, to: number): Pick<TracksQuery, 'grid' | 'columns'> {
-  const reachMs = Math.max(...rules.map((rule) => Math.max(rule.windowMs, rule.ignoreNoise ? STRETCH_MS : 0)))
-  return {
-    grid: gridOf(from - reachMs, to, BUCKET_MS),
-    columns: [...new Set<Column>(['attempts', ...rules.flatMap((rule) => COLUMNS[rule.signal])])],
-  }
-}
 
 interface LastReading {
   rules: readonly Rule[]
@@ -71,7 +35,7 @@ export class LiveSnapshots {
     const { since, reading } = await this.#changedSince(rules, now)
     const tracks = await readWatched(this.#store, this.#store.alerting, rules, (own) => ({
       ...windowsQuery(own, since, now),
-      troubledOr: open,
+      only: couldAlert(own, open),
     }))
     if (Math.abs(now - this.#normalsAt) >= NORMALS_LIFETIME_MS || tracks.some(({ key }) => !this.#normals.has(key))) {
       this.#normals = await this.#readNormals(tracks, now)
@@ -103,12 +67,11 @@ export class LiveSnapshots {
   async #readNormals(tracks: readonly Track[], now: number): Promise<Map<string, Normal | undefined>> {
     const normals = new Map<string, Normal | undefined>(tracks.map(({ key }) => [key, undefined]))
     for (const perOperation of new Set(tracks.map(({ place }) => place.operation !== null))) {
-      const groupBy = perOperation ? SERIES_KEYS : SERIES_KEYS.slice(0, 3)
-      const { rows } = await this.#store.figures({ ...normalRange(now), groupBy }, this.#store.alerting)
-      for (const { environment = '', service = '', dependency = '', operation = null, ...sums } of rows) {
-        const normal = normalOf(sums.attempts, sums.retries, sums.errors, sums.errorClasses.permanent ?? 0)
-        normals.set(placeKey({ environment, service, dependency, operation }), normal)
-      }
+      const keys = perOperation ? SERIES_COLUMNS : HOP_COLUMNS
+      const rows = await this.#store.alerting.query<Place & { sums: Parameters<typeof normalOf> }>(sql`
+        SELECT ${keys}, (sum(attempts), sum(attempts - calls), sum(errors), sum(class_permanent)) AS sums
+        FROM (${rollupRows(normalRange(now), undefined, await this.#store.coverage(), {})}) GROUP BY ${keys}`)
+      for (const row of rows) normals.set(placeKey(row), normalOf(...row.sums))
     }
     return normals
   }

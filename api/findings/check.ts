@@ -2,6 +2,7 @@ import type { Database } from '../../store/database.ts'
 import type { Series, SeriesFilter } from '../../store/series.ts'
 import { type Sql, sql } from '../../store/sql.ts'
 import type { Range } from '../params.ts'
+import { SERIES_COLUMNS } from '../traffic/place.ts'
 import type { Finding } from './schema.ts'
 
 /** What a review reads: the attempts in the windows, of the series that match any of the filters. */
@@ -20,6 +21,9 @@ export interface Check<Measured> {
   measures: Record<keyof Measured, Sql>
   judge(measured: Measured, library: string): Verdict | undefined
 }
+
+/** A series as a number that JSON carries whole. */
+export const SERIES_HASH = sql`bitShiftRight(cityHash64(${SERIES_COLUMNS}), 12)`
 
 /** Fewer calls than this are an anecdote. */
 export const MIN_CALLS = 5

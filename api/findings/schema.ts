@@ -59,7 +59,7 @@ const whatIfSchema = z
     p95SavedMs: z.number(),
     summary: z
       .string()
-      .openapi({ example: 'With 2 attempts: 31% fewer retries, 12 more failed calls, p95 down 840 ms' }),
+      .openapi({ example: 'With 2 attempts: 31.2% fewer retries, 12 more failed calls, p95 down 840 ms' }),
   })
   .openapi('WhatIf')
 

@@ -5,7 +5,8 @@ import { ceilTo, HOUR_MS, MINUTE_MS } from '../../store/rollup/tiers.ts'
 import { type SeriesFilter, seriesCondition } from '../../store/series.ts'
 import { sql, startsWithin } from '../../store/sql.ts'
 import type { Range } from '../params.ts'
-import { SERIES_COLUMNS } from '../traffic/place.ts'
+import { sumOf } from '../shared/lists.ts'
+import { SERIES_HASH } from './check.ts'
 
 /** The stretches of time whose attempts a review reads. */
 export interface Windows {
@@ -52,11 +53,16 @@ export async function chooseWindows(
     return { windows: [range], attempts: counted?.attempts ?? 0, share: 1 }
   }
 
-  const [totals] = (await store.figures({ ...range, filter })).rows
+  const [
+    {
+      rows: [totals],
+    },
+    whole,
+  ] = await Promise.all([store.figures({ ...range, filter }), readSlices(store, range, filter)])
   const attempts = totals?.attempts ?? 0
-  const slices = (await readSlices(store, range, filter)).map((slice) => shorten(slice, budget / MIN_WINDOWS))
+  const slices = whole.map((slice) => shorten(slice, budget / MIN_WINDOWS))
   const chosen = pick(slices, budget).sort((a, b) => a.from - b.from)
-  const read = chosen.reduce((sum, slice) => sum + slice.matching, 0)
+  const read = sumOf(chosen, (slice) => slice.matching)
   return {
     windows: chosen.map(({ from, to }) => ({ from, to })),
     attempts,
@@ -79,7 +85,7 @@ async function readSlices(store: Store, range: Range, filter: SeriesFilter): Pro
       SELECT time, sum(total) AS matching, groupArrayIf((series, retries), retries > 0) AS heard
       FROM (
         SELECT intDiv(toUInt32(bucket), ${stepMs / 1000}) * ${stepMs} AS time,
-          bitShiftRight(cityHash64(${SERIES_COLUMNS}), 12) AS series, sum(attempts) AS total, total - sum(calls) AS retries
+          ${SERIES_HASH} AS series, sum(attempts) AS total, total - sum(calls) AS retries
         FROM (${rollupRows(used, stepMs, coverage, filter)}) GROUP BY time, series
       )
       GROUP BY time`),

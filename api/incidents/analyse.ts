@@ -10,12 +10,12 @@ import { type Range, toRfc3339 } from '../params.ts'
 import { distinct, isSome } from '../shared/lists.ts'
 import { CallGraph, type Link, readLinks } from '../traffic/links.ts'
 import { dependencyKey, filterOf, hopCondition, hopKey, type Place } from '../traffic/place.ts'
-import { readTracks } from '../traffic/read-tracks.ts'
+import { readTracks, type Selection } from '../traffic/read-tracks.ts'
 import { type Grid, gridOf, Track } from '../traffic/track.ts'
 import { type Episode, hasRecovered, spanOf } from './episodes.ts'
 import { type IncidentFinding, incidentFindingSchema, type Timeline } from './schema.ts'
 import { BEFORE_MS, SAMPLE_MS, tellStory } from './story.ts'
-import { chartOf, HOP_COLUMNS, impactOf, TOTAL_COLUMNS } from './totals.ts'
+import { chartOf, HOP_FIGURES, impactOf, TOTAL_FIGURES } from './totals.ts'
 import { incidentWave, wavesFrom } from './waves.ts'
 
 /** What the attempts say about an incident. */
@@ -40,8 +40,13 @@ async function gridFor(store: Store, from: number, to: number): Promise<Grid> {
   return gridOf(Math.max(0, from), to, fits ?? Math.ceil((to - from) / MAX_SLOTS / DAY_MS) * DAY_MS)
 }
 
+function mostTroubled(limit: number, always: readonly Place[] = []): Selection {
+  const score = sql`attempts - calls + errors + class_permanent + stop_quota + ifNull(quota_level < 1, 0)`
+  return { score, additive: true, always, limit }
+}
+
 async function readTotal(store: Store, grid: Grid, where: Sql): Promise<Track> {
-  const [total] = await readTracks(store, store.reads, { grid, columns: TOTAL_COLUMNS, by: 'all', where })
+  const [total] = await readTracks(store, store.reads, { grid, columns: TOTAL_FIGURES, by: 'all', where })
   return total ?? new Track({ environment: '', service: '', dependency: '', operation: null }, grid, [], {})
 }
 
@@ -53,11 +58,10 @@ export async function analyseRange(store: Store, { from, to }: Range, filter: Se
   const [tracks, total] = await Promise.all([
     readTracks(store, store.reads, {
       grid,
-      columns: HOP_COLUMNS,
+      columns: HOP_FIGURES,
       by: 'hop',
       where,
-      troubledOr: [],
-      limit: MAX_TIMELINE_HOPS,
+      only: mostTroubled(MAX_TIMELINE_HOPS),
     }),
     readTotal(store, grid, where),
   ])
@@ -97,11 +101,10 @@ export async function analyseIncident(
   const links = await linksDuring(store, alerts)
   const near = await readTracks(store, store.reads, {
     grid,
-    columns: HOP_COLUMNS,
+    columns: HOP_FIGURES,
     by: 'hop',
     where: nearby(alerts, links),
-    troubledOr: alerts,
-    limit: MAX_INCIDENT_HOPS,
+    only: mostTroubled(MAX_INCIDENT_HOPS, alerts),
   })
   const wave = incidentWave(relatedTracks(near, alerts, links), alerts)
   if (!isSome(wave)) return undefined

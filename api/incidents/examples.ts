@@ -1,4 +1,5 @@
 import type { Database } from '../../store/database.ts'
+import { seriesCondition } from '../../store/series.ts'
 import { sql } from '../../store/sql.ts'
 import { type Range, toRfc3339 } from '../params.ts'
 import { groupBy } from '../shared/lists.ts'
@@ -26,7 +27,7 @@ export async function readExamples(
     FROM attempts
     WHERE ${startsInAny(sample.ranges)} AND ${hopCondition(places.slice(0, 50))}
       AND folded = 0 AND outcome != 'retry' AND (outcome != 'success' OR attempt > 1)
-      AND ${operation === undefined ? sql`1` : sql`operation = ${operation}`}
+      AND ${seriesCondition({ operation })}
     ORDER BY error_class = 'permanent', attempt DESC, start_time
     LIMIT 1 BY environment, service, dependency, outcome, stop_reason LIMIT 200`)
   const byEnding = [...groupBy(rows, ({ outcome, stopReason }) => outcome + stopReason).values()]

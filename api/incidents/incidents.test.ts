@@ -245,6 +245,18 @@ describe('a timeline', () => {
     ])
   })
 
+  it("tells of one operation's own failures, not its neighbour's", async () => {
+    const start = rig.freshTime()
+    const failing = { environment: 'one-operation', to: start + MINUTE, failing: 10 }
+    await rig.record(
+      { ...failing, operation: 'charge', from: start, errorMessage: 'Charge failed' },
+      { ...failing, operation: 'refund', from: start + 3 * SECOND, perSecond: 1, errorMessage: 'Refund failed' },
+    )
+    const { events, impact } = await rig.service.get(`/api/v1/timeline?from=${start}&to=${failing.to}&operation=refund`)
+    expect(events[0]).toMatchObject({ time: iso(start + 3 * SECOND), text: expect.stringContaining('Refund failed') })
+    expect(impact.origin.leadingError).toBe('HTTP 503: Refund failed')
+  })
+
   it('is empty for a range without data', async () => {
     const timeline = timelineSchema.parse(await rig.service.get('/api/v1/timeline?from=0&service=none'))
     expect(timeline).toMatchObject({ events: [], sequences: [], impact: { attempts: 0, origin: null } })

@@ -1,11 +1,12 @@
 import { ERROR_CLASSES, type ErrorClass } from '@retrylens/sdk/attributes'
 import type { Database } from '../../store/database.ts'
 import { HOUR_MS } from '../../store/rollup/tiers.ts'
+import { seriesCondition } from '../../store/series.ts'
 import { join, raw, type Sql, sql } from '../../store/sql.ts'
 import { groupBy } from '../shared/lists.ts'
 import { ERROR_PARTS, type ErrorParts, errorLine } from '../traffic/errors.ts'
 import { hopCondition, hopKey, type Place } from '../traffic/place.ts'
-import { affordableShare, ROW_BUDGET, startsInAny } from '../traffic/sample.ts'
+import { ROW_BUDGET, startsInAny, storedRows } from '../traffic/sample.ts'
 import { surprise } from '../traffic/surprise.ts'
 import type { Track } from '../traffic/track.ts'
 import type { Episode } from './episodes.ts'
@@ -67,14 +68,19 @@ const MAX_READ_ROWS = 6 * ROW_BUDGET
 type Row = Place & Record<Mark, number | null> & { slot: number; errorClass: string; parts: ErrorParts }
 
 /** Sets exact times and error texts, where the attempts are still stored. */
-export async function sharpen(db: Database, moments: readonly Moment[], stepMs: number): Promise<void> {
+export async function sharpen(
+  db: Database,
+  moments: readonly Moment[],
+  stepMs: number,
+  operation: string | undefined,
+): Promise<void> {
   const all = moments.map(({ slot }) => slot)
   // The onset and the recovery matter most.
   const ends = all.length > 0 ? [all.reduce((a, b) => Math.min(a, b)), all.reduce((a, b) => Math.max(a, b))] : []
   const wanted = [...new Set([...ends, ...all])]
     .slice(0, MAX_READ_MS / stepMs)
     .map((slot) => ({ from: slot * stepMs, to: (slot + 1) * stepMs }))
-  const ranges = wanted.slice(0, wanted.length * (await affordableShare(db, wanted, MAX_READ_ROWS)))
+  const ranges = wanted.slice(0, (wanted.length * MAX_READ_ROWS) / (await storedRows(db, wanted)))
   if (ranges.length === 0) return
   const marks = Object.entries(MARKS).map(([mark, pick]): Sql => sql`${pick} AS ${raw(mark)}`)
   const rows = await db.query<Row>(sql`
@@ -84,7 +90,7 @@ export async function sharpen(db: Database, moments: readonly Moment[], stepMs: 
     FROM attempts
     WHERE ${startsInAny(ranges)}
       AND (outcome != 'success' OR attempt > 1 OR quota_available < ${LOW_QUOTA} * quota_capacity)
-      AND ${hopCondition(moments.map(({ track }) => track.place))}
+      AND ${hopCondition(moments.map(({ track }) => track.place))} AND ${seriesCondition({ operation })}
     GROUP BY environment, service, dependency, slot, errorClass`)
 
   const bySlot = groupBy(rows, (row) => `${row.slot} ${hopKey(row)}`)

@@ -6,6 +6,7 @@ import { instant, sql } from '../../store/sql.ts'
 import { openTestStore, record } from '../../store/test/open.ts'
 import { commonErrors, leadingError } from '../traffic/errors.ts'
 import { readLinks } from '../traffic/links.ts'
+import { type Place, placeKey } from '../traffic/place.ts'
 import { ROW_BUDGET, sampleOf, startsInAny } from '../traffic/sample.ts'
 import { readDeploys } from './deploys.ts'
 import { readExamples } from './examples.ts'
@@ -16,6 +17,7 @@ const range = { from, to: from + ROWS / 10 }
 const deployedAt = from + 73_000
 const hop = (service: string, dependency: string) => ({ environment: 'prod', service, dependency, operation: null })
 const [outer, inner, quiet] = [hop('web', 'api'), hop('orders', 'db'), hop('mailer', 'smtp')]
+const rare = { ...inner, operation: 'migrate' }
 
 let store: Store
 let db: Database
@@ -31,7 +33,10 @@ beforeAll(async () => {
       if(number % 2 AND time >= ${instant(deployedAt)}, '2', '1'), toString(number),
       if(number % 2, toString(number - 1), ''), 1, 'gave_up', 'quota', 'transient', 503
     FROM numbers(${ROWS})`)
-  await record(store, [{ ...quiet, operation: 'send', time: from + 20_000, outcome: 'gave_up', statusCode: 451 }])
+  await record(store, [
+    { ...quiet, operation: 'send', time: from + 20_000, outcome: 'gave_up', statusCode: 451 },
+    { ...rare, time: from + 45_000, outcome: 'gave_up', statusCode: 409 },
+  ])
 })
 afterAll(() => store.close())
 
@@ -47,13 +52,14 @@ it('reads a range whole if it can, and otherwise about the budget, spread over a
 })
 
 it("finds each hop's leading error, even a lone one between the slices", async () => {
-  const rows = await commonErrors(db, [inner, quiet], range)
-  const errorOf = (name: string) =>
-    leadingError(
-      rows.filter(({ service }) => service === name),
-      false,
-    )
-  expect([errorOf('orders'), errorOf('mailer')]).toEqual(['HTTP 503', expect.stringContaining('HTTP 451')])
+  const errors = await commonErrors(db, [inner, quiet], range)
+  const errorOf = (place: Place) => leadingError(errors.get(placeKey(place)) ?? [], false)
+  expect([errorOf(inner), errorOf(quiet)]).toEqual(['HTTP 503', 'HTTP 451'])
+})
+
+it("finds a quiet operation's error on a busy hop", async () => {
+  const errors = await commonErrors(db, [rare], range)
+  expect(leadingError(errors.get(placeKey(rare)) ?? [], false)).toBe('HTTP 409')
 })
 
 it('finds nested calls and examples', async () => {

@@ -1,7 +1,7 @@
 import type { Database } from '../../store/database.ts'
 import { MINUTE_MS } from '../../store/rollup/tiers.ts'
 import { type Range, toRfc3339 } from '../params.ts'
-import { groupBy } from '../shared/lists.ts'
+import { groupBy, sumOf } from '../shared/lists.ts'
 import { countOf } from '../shared/numbers.ts'
 import { dependencyName } from '../shared/words.ts'
 import { commonErrors, leadingError } from '../traffic/errors.ts'
@@ -35,6 +35,7 @@ export interface StoryOptions {
   links: readonly Link[]
   /** Whether an episode's end counts as its recovery. */
   recovered?(episode: Episode): boolean
+  /** The one operation that the tracks were read for, if any. */
   operation?: string | undefined
 }
 
@@ -47,7 +48,7 @@ export async function tellStory(
   const [main] = waves
   const { stepMs } = main[0].track.grid
   const moments = waves.map((wave) => wave.flatMap(momentsOf))
-  await sharpen(db, moments.flat(), stepMs)
+  await sharpen(db, moments.flat(), stepMs, options.operation)
 
   const [mainMoments = []] = moments
   const failures = groupBy(
@@ -71,7 +72,7 @@ export async function tellStory(
     return { from: first * stepMs - BEFORE_MS, to: Math.min(end * stepMs + MINUTE_MS, first * stepMs + BEFORE_MS) }
   })
   const [origin, sequences, deploys] = await Promise.all([
-    describeOrigin(db, source, main, sampleFrom(Math.min(...source.map(onsetOf)))),
+    describeOrigin(db, source, main, sampleFrom(Math.min(...source.map(onsetOf))), options.operation),
     readExamples(db, places, [onset, ...giveUps.map(({ time }) => time)].map(sampleFrom), options.operation),
     readDeploys(
       db,
@@ -121,16 +122,14 @@ async function describeOrigin(
   source: readonly Episode[],
   wave: Wave,
   sample: Range,
+  operation: string | undefined,
 ): Promise<Origin | null> {
   const place = source[0]?.track.place
   if (!place) return null
   const total = (count: 'errors' | 'class:permanent'): number =>
-    source.reduce((sum, { track, first, end }) => sum + track.sum(count, first, end), 0)
-  const errors = await commonErrors(
-    db,
-    source.map(({ track }) => track.place),
-    sample,
-  )
+    sumOf(source, ({ track, first, end }) => track.sum(count, first, end))
+  const failing = source.map(({ track }) => ({ ...track.place, operation: operation ?? null }))
+  const errors = [...(await commonErrors(db, failing, sample)).values()].flat()
   const others = new Set(wave.map(({ track }) => dependencyKey(track.place))).size - 1
   const name = dependencyName(place.dependency)
   const callers = source.length === 1 ? `from ${place.service}` : `from ${countOf(source.length, 'service')}`

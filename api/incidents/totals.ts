@@ -6,7 +6,7 @@ import type { Chart, Impact } from './schema.ts'
 
 const SHARED: Column[] = ['attempts', 'retries', 'errors', 'recovered', 'failed']
 
-export const HOP_COLUMNS: Column[] = [
+export const HOP_FIGURES: Column[] = [
   ...SHARED,
   ...ERROR_CLASSES.map((name) => `class:${name}` as const),
   'stop:quota',
@@ -14,7 +14,7 @@ export const HOP_COLUMNS: Column[] = [
   'stop:aborted',
   'quotaLevel',
 ]
-export const TOTAL_COLUMNS: Column[] = [...SHARED, 'waitedMs', ...STOP_REASONS.map((name) => `stop:${name}` as const)]
+export const TOTAL_FIGURES: Column[] = [...SHARED, 'waitedMs', ...STOP_REASONS.map((name) => `stop:${name}` as const)]
 
 /** A slot with fewer attempts than this has no rate worth calling a peak. */
 const PEAK_ATTEMPTS = 10

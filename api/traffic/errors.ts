@@ -1,10 +1,11 @@
+import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import type { Database } from '../../store/database.ts'
-import { sql } from '../../store/sql.ts'
+import { second, sql } from '../../store/sql.ts'
 import type { Range } from '../params.ts'
 import { groupBy, sumOf } from '../shared/lists.ts'
 import { clip, errorText } from '../shared/words.ts'
-import { hopCondition, hopKey, type Place } from './place.ts'
-import { sampleOf, startsInAny } from './sample.ts'
+import { hopCondition, hopKey, type Place, placeKey, SERIES_COLUMNS } from './place.ts'
+import { ROW_BUDGET, type Sample, slicesOf, startsInAny, storedRows } from './sample.ts'
 
 /** An attempt's error, in one column. */
 export const ERROR_PARTS = sql`(status_code, toString(error_type), error_message)`
@@ -20,16 +21,50 @@ interface ErrorRow extends Place {
   parts: ErrorParts
 }
 
-/** Each hop's errors in the range, commonest first. Resent spans may count twice, which a ranking can bear. */
-export async function commonErrors(db: Database, places: readonly Place[], range: Range): Promise<ErrorRow[]> {
-  const { ranges, share } = await sampleOf(db, [range])
-  const sampled = await readErrors(db, places, ranges)
-  const heard = new Set(sampled.map(hopKey))
-  // A quiet hop's few errors can fall between the slices.
-  const missed = share < 1 ? places.filter((place) => !heard.has(hopKey(place))) : []
-  if (missed.length === 0) return sampled
-  const rest = await readErrors(db, missed, [range])
-  return [...sampled.map((row) => ({ ...row, count: row.count / share })), ...rest]
+/** Each read, and the errors that a place must show in it to need no further one. A busy outage shows in the first. */
+const READS = [
+  { rows: ROW_BUDGET / 10, enough: 10 },
+  { rows: ROW_BUDGET, enough: 1 },
+]
+
+/** The errors in the range, by the key of each place. Resent spans may count twice, which a ranking can bear. */
+export async function commonErrors(
+  db: Database,
+  places: readonly Place[],
+  range: Range,
+): Promise<Map<string, ErrorRow[]>> {
+  const found = new Map<string, ErrorRow[]>()
+  let unheard = places
+  const read = async ({ ranges, share }: Sample, enough: number): Promise<void> => {
+    const byHop = groupBy(await readErrors(db, unheard, ranges), hopKey)
+    unheard = unheard.filter((place) => {
+      const own = (byHop.get(hopKey(place)) ?? []).filter((row) => (place.operation ?? row.operation) === row.operation)
+      if (own.length > 0)
+        found.set(
+          placeKey(place),
+          own.map((row) => ({ ...row, count: row.count / share })),
+        )
+      return sumOf(own, (row) => row.count) < enough
+    })
+  }
+
+  const stored = await storedRows(db, [range])
+  for (const { rows, enough } of READS) {
+    await read(slicesOf([range], rows / stored), enough)
+    if (rows >= stored || unheard.length === 0) return found
+  }
+  // A quiet place's few errors can fall between the slices.
+  await read({ ranges: await worstBuckets(db, unheard, range), share: 1 }, 0)
+  return found
+}
+
+/** For each series of these places, the part of the range in which the rollups show most of its failures. */
+async function worstBuckets(db: Database, places: readonly Place[], { from, to }: Range): Promise<Range[]> {
+  const rows = await db.query<{ start: number }>(sql`
+    SELECT DISTINCT toUInt32(argMax(bucket, attempts - successes)) * 1000 AS start FROM rollup_10s
+    WHERE bucket > ${second(from - BUCKET_MS)} AND bucket < ${second(to + 999)} AND attempts > successes AND ${hopCondition(places)}
+    GROUP BY ${SERIES_COLUMNS}`)
+  return rows.map(({ start }) => ({ from: Math.max(start, from), to: Math.min(start + BUCKET_MS, to) }))
 }
 
 function readErrors(db: Database, places: readonly Place[], ranges: readonly Range[]): Promise<ErrorRow[]> {

@@ -9,6 +9,9 @@ export interface Place {
   operation: string | null
 }
 
+export const SERIES_COLUMNS = raw(SERIES_KEYS.join(', '))
+export const HOP_COLUMNS = sql`environment, service, dependency`
+
 export function placeKey(place: Place): string {
   return JSON.stringify([place.environment, place.service, place.dependency, place.operation])
 }
@@ -40,12 +43,10 @@ export function inFilter(filter: SeriesFilter, place: Place): boolean {
 export function hopCondition(places: readonly Omit<Place, 'operation'>[]): Sql {
   if (places.length === 0) return sql`0`
   const hops = new Set(places.map((place) => sql`(${place.environment}, ${place.service}, ${place.dependency})`.text))
-  return sql`(environment, service, dependency) IN (${raw([...hops].join(', '))})`
+  return sql`(${HOP_COLUMNS}) IN (${raw([...hops].join(', '))})`
 }
 
 /** A dependency without a name of its own is shared with no other service. */
 export function dependencyKey({ environment, service, dependency }: Place): string {
   return JSON.stringify([environment, dependency, dependency === '' || dependency === FOLDED_NAME ? service : ''])
 }
-
-export const SERIES_COLUMNS = raw(SERIES_KEYS.join(', '))

@@ -3,8 +3,20 @@ import type { Database } from '../../store/database.ts'
 import { rollupRows } from '../../store/figures.ts'
 import type { Store } from '../../store/index.ts'
 import { join, raw, type Sql, sql } from '../../store/sql.ts'
-import { hopCondition, type Place } from './place.ts'
+import { HOP_COLUMNS, hopCondition, type Place, SERIES_COLUMNS } from './place.ts'
 import { type Column, type Grid, Track } from './track.ts'
+
+/** Which places are worth reading slot by slot. */
+export interface Selection {
+  /** Those where this is above 0 on some rollup row. */
+  score: Sql
+  /** Whether a coarse row's score stands for those of the finer rows in it, so that fewer can be read. */
+  additive: boolean
+  /** And these hops, whatever their score. */
+  always: readonly Place[]
+  /** Of all those, this many with the highest sum of scores. */
+  limit?: number
+}
 
 export interface TracksQuery {
   grid: Grid
@@ -12,15 +24,12 @@ export interface TracksQuery {
   /** `hop` takes a service's operations on one dependency together, and `all` gives a single track. */
   by: 'operation' | 'hop' | 'all'
   where: Sql
-  /** Leaves out the places where nothing went wrong, except these. */
-  troubledOr?: readonly Place[]
-  /** With `troubledOr`: keeps only this many of the most troubled. */
-  limit?: number
+  only?: Selection
 }
 
 const KEYS = {
-  operation: sql`environment, service, dependency, operation`,
-  hop: sql`environment, service, dependency`,
+  operation: SERIES_COLUMNS,
+  hop: HOP_COLUMNS,
   all: sql`whole`,
 }
 
@@ -45,13 +54,17 @@ type Row = Partial<Place> & { offsets?: number[] } & Record<`values${number}`, n
 
 /** One row for each place, with arrays over time: far cheaper to carry than a row for each bucket. */
 export async function readTracks(store: Store, db: Database, query: TracksQuery): Promise<Track[]> {
-  const { grid, columns, by, troubledOr } = query
+  const { grid, columns, by, where, only } = query
   const range = { from: grid.first * grid.stepMs, to: grid.end * grid.stepMs }
+  const coverage = await store.coverage()
+  const rowsAt = (stepMs: number | undefined): Sql => sql`(${rollupRows(range, stepMs, coverage, {})}) WHERE ${where}`
+  const scored = rowsAt(only?.additive ? undefined : grid.stepMs)
+  const chosen = only ? sql`(${KEYS[by]}) IN (${choose(scored, KEYS[by], only)})` : sql`1`
   const source = sql`(
     SELECT *, ${by === 'all' ? sql`'' AS whole,` : sql``}
       toUInt32(intDiv(toUInt32(bucket), ${grid.stepMs / 1000}) - ${grid.first}) AS slot
-    FROM (${rollupRows(range, grid.stepMs, await store.coverage(), {})}) WHERE ${query.where})`
-  const rows = await db.query<Row>(troubledOr ? troubledPlaces(source, query, troubledOr) : allPlaces(source, query))
+    FROM ${rowsAt(grid.stepMs)} AND ${chosen})`
+  const rows = await db.query<Row>(only ? slotsWithTraffic(source, query, only) : allSlots(source, query))
 
   const everySlot = Array.from({ length: grid.end - grid.first }, (_, at) => at)
   return rows.map((row) => {
@@ -62,7 +75,7 @@ export async function readTracks(store: Store, db: Database, query: TracksQuery)
 }
 
 /** Every slot of every place, in one grouping. It is the quicker way, but holds the whole grid in memory. */
-function allPlaces(source: Sql, { grid, columns, by }: TracksQuery): Sql {
+function allSlots(source: Sql, { grid, columns, by }: TracksQuery): Sql {
   const arrays = columns.map((column, at) => {
     const [aggregate, of] = measureOf(column)
     return valuesColumn(column, at, `${aggregate}Resample(0, ${Math.max(1, grid.end - grid.first)}, 1)(${of}, slot)`)
@@ -70,18 +83,19 @@ function allPlaces(source: Sql, { grid, columns, by }: TracksQuery): Sql {
   return sql`SELECT ${KEYS[by]}, ${join(arrays)} FROM ${source} GROUP BY ${KEYS[by]}`
 }
 
-/** Only the slots with traffic. */
-function troubledPlaces(source: Sql, { columns, by, limit }: TracksQuery, always: readonly Place[]): Sql {
+/** Only the slots with traffic. With a limit, the highest scores come first. */
+function slotsWithTraffic(source: Sql, { columns, by }: TracksQuery, { score, limit }: Selection): Sql {
   const keys = KEYS[by]
   const perSlot = columns.map(measureOf).map(([aggregate, of], at) => raw(`${aggregate}(${of}) AS value${at}`))
   const arrays = columns.map((column, at) => valuesColumn(column, at, `groupArray(value${at})`))
   return sql`
     SELECT ${keys}, groupArray(slot) AS offsets, ${join(arrays)}
-    FROM (
-      SELECT ${keys}, slot, ${join(perSlot)},
-        sum(attempts - calls + errors + class_permanent + stop_quota) + ifNull(min(quota_level) < 1, 0) AS trouble
-      FROM ${source} GROUP BY ${keys}, slot)
-    GROUP BY ${keys}
-    HAVING sum(trouble) > 0 OR ${hopCondition(always)}
-    ${limit ? sql`ORDER BY sum(trouble) DESC, ${keys} LIMIT ${limit}` : sql``}`
+    FROM (SELECT ${keys}, slot, ${join(perSlot)}, ${limit ? sql`sum(${score})` : 0} AS score FROM ${source} GROUP BY ${keys}, slot)
+    GROUP BY ${keys} ORDER BY sum(score) DESC, ${keys}`
+}
+
+function choose(rows: Sql, keys: Sql, { score, always, limit }: Selection): Sql {
+  return sql`
+    SELECT ${keys} FROM ${rows} AND ((${score}) > 0 OR ${hopCondition(always)}) GROUP BY ${keys}
+    ${limit ? sql`ORDER BY sum(${score}) DESC, ${keys} LIMIT ${limit}` : sql``}`
 }

@@ -9,7 +9,7 @@ import { toRule } from '../../api/alerts/rules.ts'
 import { ConfigHolder } from '../../api/config/holder.ts'
 import { listIncidents, readIncident, readTimeline } from '../../api/incidents/read.ts'
 import { openStore, type Store } from '../../store/index.ts'
-import { DAY_MS, floorTo, MINUTE_MS } from '../../store/rollup/tiers.ts'
+import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../store/rollup/tiers.ts'
 import { raw, sql } from '../../store/sql.ts'
 
 export interface Cost {
@@ -32,12 +32,14 @@ interface Load {
   series: number
   from: number
   to: number
+  /** Of 100 attempts, this many fail and are retried, and up to two more. */
+  flaky: number
   /** From this time on, a tenth of the dependencies fail every attempt. */
   outageFrom: number
 }
 
-/** Rollups in which every series is busy and a little flaky in every bucket: the most that an evaluation can read. */
-async function fill(store: Store, { environment, series, from, to, outageFrom }: Load): Promise<void> {
+/** Rollups in which every series is busy and flaky in every bucket. */
+async function fill(store: Store, { environment, series, from, to, flaky, outageFrom }: Load): Promise<void> {
   for (const [table, seconds] of [
     ['rollup_10s', 10],
     ['rollup_1m', 60],
@@ -49,7 +51,7 @@ async function fill(store: Store, { environment, series, from, to, outageFrom }:
         errors, class_transient, quota_level)
       WITH number % ${series} AS index, ${start} + intDiv(number, ${series}) * ${seconds} AS time,
         time * 1000 >= ${outageFrom} AND index % 50 < 5 AS down, if(down, 30, 10) * ${seconds} AS tries,
-        if(down, tries, (1 + cityHash64(number) % 3) * ${seconds / 10}) AS failures
+        if(down, tries, (${flaky} + cityHash64(number) % 3) * ${seconds / 10}) AS failures
       SELECT time, ${environment}, concat('service-', toString(intDiv(index, 50))), concat('backend-', toString(index % 50)),
         'call', 1, tries, if(down, tries / 3, tries - failures), tries - failures, failures, failures, 0.97
       FROM numbers(${series * Math.ceil((to / 1000 - start) / seconds)})`)
@@ -77,13 +79,19 @@ export async function measureCosts(series: number, dayMs = DAY_MS): Promise<Reco
     }
     const now = floorTo(Date.now(), MINUTE_MS)
     const outageFrom = now - 2 * MINUTE_MS
-    await fill(store, { environment: 'wide', series, from: now - 20 * MINUTE_MS, to: now, outageFrom })
+    const until = (to: number): Pick<Load, 'series' | 'from' | 'to'> => ({ series, from: to - 20 * MINUTE_MS, to })
+    const minuteFrom = (start: number): Promise<Cost> => cost(12, (run) => evaluate(start + (run + 1) * 5000))
+
+    const earlier = now - 3 * HOUR_MS
+    await fill(store, { environment: 'flaky', ...until(earlier), flaky: 12, outageFrom: earlier })
+    await evaluate(earlier - MINUTE_MS)
+    const allRead = await minuteFrom(earlier - MINUTE_MS)
+    await fill(store, { environment: 'wide', ...until(now), flaky: 1, outageFrom })
     await evaluate(outageFrom - MINUTE_MS)
     const costs: Record<string, Cost> = {
-      [`an evaluation of ${series} series`]: await cost(12, (run) =>
-        evaluate(outageFrom - MINUTE_MS + (run + 1) * 5000),
-      ),
-      'the same, with a tenth of them down': await cost(12, (run) => evaluate(outageFrom + (run + 3) * 5000)),
+      [`an evaluation of ${series} series`]: await minuteFrom(outageFrom - MINUTE_MS),
+      'the same, with all too flaky to skip': allRead,
+      'the same, with a tenth of them down': await minuteFrom(outageFrom + 10_000),
     }
     const { incidents } = await listIncidents(store, { from: 0, to: now, filter: {}, limit: 1 })
     costs[`an open incident of ${series / 50} series`] = await cost(2, () =>
@@ -91,8 +99,8 @@ export async function measureCosts(series: number, dayMs = DAY_MS): Promise<Reco
     )
 
     const day = { from: now - 2 * DAY_MS - dayMs, to: now - 2 * DAY_MS }
-    const hours = `${dayMs / 3_600_000} h of 200 series`
-    await fill(store, { environment: 'long', series: 200, ...day, outageFrom: day.to - 10 * MINUTE_MS })
+    const hours = `${dayMs / HOUR_MS} h of 200 series`
+    await fill(store, { environment: 'long', series: 200, ...day, flaky: 1, outageFrom: day.to - 10 * MINUTE_MS })
     costs[`a backtest over ${hours}`] = await cost(1, () =>
       backtest(store, toRule({ name: 'draft', signal: 'retry_rate' }), day, config.current),
     )

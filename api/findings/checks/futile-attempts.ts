@@ -5,7 +5,7 @@ import { countOf } from '../../shared/numbers.ts'
 import { placeKey, SERIES_COLUMNS } from '../../traffic/place.ts'
 import { startsInAny } from '../../traffic/sample.ts'
 import { adviseLimit } from '../advice/advise.ts'
-import { type Draft, MAX_EXAMPLES, type Scope, type Subject, subjectOf } from '../check.ts'
+import { type Draft, MAX_EXAMPLES, type Scope, SERIES_HASH, type Subject, subjectOf } from '../check.ts'
 
 /** Time is cut into spells of about this many calls, so that a quiet series is judged like a busy one. */
 const SPELL_CALLS = 10
@@ -57,11 +57,16 @@ function judge(ladder: Rung[]): Draft | undefined {
 }
 
 /** Retries that ended in a permanent error are left out: they have a finding of their own. */
-function readRungs({ db, windows, filters }: Scope): Promise<Rung[]> {
+async function readRungs({ db, windows, filters }: Scope): Promise<Rung[]> {
   const inScope = sql`${startsInAny(windows)} AND ${or(filters.map(seriesCondition))}`
   const late = sql`attempt > 1 AND error_class != 'permanent'`
   const inOrder = sql`PARTITION BY ${SERIES_COLUMNS} ORDER BY`
-  // The innermost query spares the rest all series in which no retry looks futile, even with outages counted.
+  // In most series no retry looks futile even with outages counted, and the query below is costly even to plan.
+  const suspects = await db.query<{ hash: number }>(sql`
+    SELECT DISTINCT ${SERIES_HASH} AS hash FROM attempts WHERE ${inScope} AND ${late}
+    GROUP BY ${SERIES_COLUMNS}, attempt
+    HAVING sum(weight) >= ${MIN_CALLS} AND sumIf(weight, outcome = 'success') <= ${3 * FUTILE_UP_TO} * sum(weight)`)
+  if (suspects.length === 0) return []
   return db.query<Rung>(sql`
     SELECT ${SERIES_COLUMNS}, any(used) AS library, rung.1 AS number, sum(rung.2) AS attempts, sum(rung.3) AS successes,
       uniqExact(spell) AS spells, groupUniqArrayIf(${MAX_EXAMPLES})(rung.4, rung.4 != '') AS examples
@@ -80,11 +85,7 @@ function readRungs({ db, windows, filters }: Scope): Promise<Rung[]> {
             sumIf(weight, outcome = 'success') AS wins,
             anyIf(correlation_id, ${late} AND folded = 0 AND outcome != 'success') AS example
           FROM attempts FINAL
-          WHERE ${inScope} AND (${SERIES_COLUMNS}) IN (
-            SELECT ${SERIES_COLUMNS} FROM attempts WHERE ${inScope} AND ${late}
-            GROUP BY ${SERIES_COLUMNS}, attempt
-            HAVING sum(weight) >= ${MIN_CALLS} AND sumIf(weight, outcome = 'success') <= ${3 * FUTILE_UP_TO} * sum(weight)
-          )
+          WHERE ${inScope} AND ${SERIES_HASH} IN ${suspects.map(({ hash }) => hash)}
           GROUP BY ${SERIES_COLUMNS}, second, number
         )
         GROUP BY ${SERIES_COLUMNS}, second

@@ -19,7 +19,7 @@ interface TableProps<Row> {
   columns: Column<Row>[]
   rows: Row[]
   rowKey(row: Row): string
-  /** The order in force, from `useSort`. */
+  /** The order in force, as `sortRows` takes it. */
   sort?: string
 }
 
