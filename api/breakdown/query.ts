@@ -8,11 +8,12 @@ import { type Breakdown, MAX_ATTEMPT_NUMBER } from './schema.ts'
 
 const BACKOFF_EDGES_MS = [0, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000]
 const TOP_ERRORS = 10
+const MAX_ATTEMPT_GROUPS = MAX_ATTEMPT_NUMBER * (BACKOFF_EDGES_MS.length + 1)
 
 interface AttemptGroup {
   number: number
-  /** The lower edge of the wait's bin; null for first attempts and unknown waits. */
-  edge: number | null
+  /** The lower edge of the wait's bin; -1 for first attempts and unknown waits. */
+  edge: number
   attempts: number
   successes: number
 }
@@ -27,20 +28,33 @@ interface ErrorGroup {
 
 export async function readBreakdown(db: Database, range: Range, filter: SeriesFilter): Promise<Breakdown> {
   const where = sql`${startsWithin(range)} AND ${seriesCondition(filter)}`
-  const [groups, topErrors] = await Promise.all([
-    db.query<AttemptGroup>(sql`
-      SELECT least(attempt, ${MAX_ATTEMPT_NUMBER}) AS number,
-        if(attempt > 1 AND folded = 0, roundDown(backoff_ms, ${BACKOFF_EDGES_MS}), NULL) AS edge,
-        sum(weight) AS attempts, sumIf(weight, outcome = 'success') AS successes
-      FROM attempts FINAL WHERE ${where} GROUP BY number, edge ORDER BY number`),
-    readTopErrors(db, where),
-  ])
+  const rows = await readGroups(db, where)
+  const groups = rows.filter((row) => !row.by_error).sort((a, b) => a.number - b.number)
+  const errors = rows.filter((row) => row.by_error && row.count > 0).slice(0, TOP_ERRORS)
   return {
     ...rangeView(range),
     byAttempt: byAttempt(groups),
     backoff: byWait(groups),
-    topErrors,
+    topErrors: await withExamples(db, where, errors),
   }
+}
+
+/** Both groupings from one pass, since reading the attempts is most of the cost. The commonest errors come first. */
+function readGroups(db: Database, where: Sql): Promise<(AttemptGroup & ErrorGroup & { by_error: number })[]> {
+  return db.query(sql`
+    SELECT grouping(number) AS by_error, number, edge, error_class, error_type, status_code,
+      sum(total) AS attempts, sumIf(total, succeeded) AS successes, attempts - successes AS count,
+      toUnixTimestamp64Micro(argMaxIf(latest, (single, latest), NOT succeeded)) AS last_us
+    FROM (
+      SELECT toUInt8(least(attempt, ${MAX_ATTEMPT_NUMBER})) AS number, folded = 0 AS single,
+        toInt32(if(attempt > 1 AND single, ifNull(roundDown(backoff_ms, ${BACKOFF_EDGES_MS}), -1), -1)) AS edge,
+        error_class, error_type, status_code, outcome = 'success' AS succeeded,
+        sum(weight) AS total, max(start_time) AS latest
+      FROM attempts FINAL WHERE ${where}
+      GROUP BY number, single, edge, error_class, error_type, status_code, succeeded
+    )
+    GROUP BY GROUPING SETS ((number, edge), (error_class, error_type, status_code))
+    ORDER BY count DESC, last_us DESC LIMIT ${MAX_ATTEMPT_GROUPS} BY by_error`)
 }
 
 function byAttempt(groups: AttemptGroup[]): Breakdown['byAttempt'] {
@@ -61,13 +75,8 @@ function byWait(groups: AttemptGroup[]): Breakdown['backoff'] {
   return bins.slice(Math.max(0, bins.findIndex(inUse)), bins.findLastIndex(inUse) + 1)
 }
 
-/** Counts without the texts, which are the costly columns, and then reads only the latest example of each. */
-async function readTopErrors(db: Database, where: Sql): Promise<Breakdown['topErrors']> {
-  const groups = await db.query<ErrorGroup>(sql`
-    SELECT error_class, error_type, status_code, sum(weight) AS count,
-      toUnixTimestamp64Micro(argMax(start_time, (folded = 0, start_time))) AS last_us
-    FROM attempts FINAL WHERE ${where} AND outcome != 'success'
-    GROUP BY error_class, error_type, status_code ORDER BY count DESC, last_us DESC LIMIT ${TOP_ERRORS}`)
+/** Texts are the costly columns, so only the latest attempt of each group is read for them. */
+async function withExamples(db: Database, where: Sql, groups: ErrorGroup[]): Promise<Breakdown['topErrors']> {
   if (groups.length === 0) return []
   const moments = or(groups.map(({ last_us }) => sql`start_time = ${microsecond(last_us)}`))
   const examples = await db.query<ErrorGroup & { error_message: string; correlation_id: string }>(sql`
