@@ -1,6 +1,6 @@
 import type { Database } from '../../store/database.ts'
 import { seriesCondition } from '../../store/series.ts'
-import { sql } from '../../store/sql.ts'
+import { microsecond, or, sql } from '../../store/sql.ts'
 import { type Range, toRfc3339 } from '../params.ts'
 import { groupBy } from '../shared/lists.ts'
 import { ERROR_PARTS, type ErrorParts, errorLine } from '../traffic/errors.ts'
@@ -9,6 +9,13 @@ import { sampleOf, startsInAny } from '../traffic/sample.ts'
 import type { ExampleSequence } from './schema.ts'
 
 const MAX_EXAMPLES = 10
+
+interface Candidate {
+  us: number
+  span: string
+  outcome: string
+  stop_reason: string
+}
 
 type ExampleRow = Omit<ExampleSequence, 'startTime' | 'error'> & { ms: number; parts: ErrorParts }
 
@@ -20,19 +27,28 @@ export async function readExamples(
   operation: string | undefined,
 ): Promise<ExampleSequence[]> {
   const sample = await sampleOf(db, ranges)
+  const isEnding = sql`${hopCondition(places.slice(0, 50))} AND ${seriesCondition({ operation })}
+    AND folded = 0 AND outcome != 'retry' AND (outcome != 'success' OR attempt > 1)`
+  // Texts are read only for the chosen few: sorting a storm with its error messages would run out of memory.
+  const candidates = await db.query<Candidate>(sql`
+    SELECT toUnixTimestamp64Micro(start_time) AS us, hex(span_id) AS span, outcome, stop_reason
+    FROM attempts WHERE ${startsInAny(sample.ranges)} AND ${isEnding}
+    ORDER BY error_class = 'permanent', attempt DESC, start_time
+    LIMIT 1 BY environment, service, dependency, outcome, stop_reason LIMIT 200`)
+  const chosen = [...groupBy(candidates, (row) => row.outcome + row.stop_reason).values()]
+    .flatMap((group) => group.map((row, turn) => ({ ...row, turn })))
+    .sort((a, b) => a.turn - b.turn)
+    .slice(0, MAX_EXAMPLES)
+  if (chosen.length === 0) return []
+
+  const isChosen = chosen.map(({ us, span }) => sql`(start_time = ${microsecond(us)} AND span_id = unhex(${span}))`)
   const rows = await db.query<ExampleRow>(sql`
     SELECT sequence_id AS id, correlation_id AS correlationId, lower(hex(trace_id)) AS traceId,
       environment, service, dependency, operation, toUnixTimestamp64Milli(start_time) AS ms, outcome,
       stop_reason AS stopReason, attempt AS attemptCount, ${ERROR_PARTS} AS parts
-    FROM attempts
-    WHERE ${startsInAny(sample.ranges)} AND ${hopCondition(places.slice(0, 50))}
-      AND folded = 0 AND outcome != 'retry' AND (outcome != 'success' OR attempt > 1)
-      AND ${seriesCondition({ operation })}
-    ORDER BY error_class = 'permanent', attempt DESC, start_time
-    LIMIT 1 BY environment, service, dependency, outcome, stop_reason LIMIT 200`)
-  const byEnding = [...groupBy(rows, ({ outcome, stopReason }) => outcome + stopReason).values()]
-  const inTurn = byEnding.flatMap((group) => group.map((row, turn) => ({ row, turn }))).sort((a, b) => a.turn - b.turn)
-  return inTurn.slice(0, MAX_EXAMPLES).map(({ row: { ms, parts, ...row } }) => ({
+    FROM attempts WHERE ${or(isChosen)} AND ${isEnding}
+    ORDER BY indexOf(${isChosen}, 1) LIMIT 1 BY start_time, span_id`)
+  return rows.map(({ ms, parts, ...row }) => ({
     ...row,
     startTime: toRfc3339(ms),
     stopReason: row.stopReason || null,

@@ -24,14 +24,14 @@ let db: Database
 beforeAll(async () => {
   store = await openTestStore()
   db = store.reads
-  // Ten attempts a millisecond, all failing: each odd one is made inside the one before it.
+  // Ten attempts a millisecond, all failing: each odd one is made inside the one before it. Their texts are long.
   await store.upkeep.command(sql`
     INSERT INTO attempts (start_time, span_id, environment, service, dependency, service_version, own_sequence_id,
-      parent_sequence_id, attempt, outcome, stop_reason, error_class, status_code)
+      parent_sequence_id, attempt, outcome, stop_reason, error_class, status_code, error_message)
     SELECT addMicroseconds(${instant(from)}, number * 100) AS time, reinterpretAsFixedString(number), 'prod',
       if(number % 2, 'orders', 'web'), if(number % 2, 'db', 'api'),
       if(number % 2 AND time >= ${instant(deployedAt)}, '2', '1'), toString(number),
-      if(number % 2, toString(number - 1), ''), 1, 'gave_up', 'quota', 'transient', 503
+      if(number % 2, toString(number - 1), ''), 1, 'gave_up', 'quota', 'transient', 503, repeat('x', 1000)
     FROM numbers(${ROWS})`)
   await record(store, [
     { ...quiet, operation: 'send', time: from + 20_000, outcome: 'gave_up', statusCode: 451 },
@@ -54,7 +54,7 @@ it('reads a range whole if it can, and otherwise about the budget, spread over a
 it("finds each hop's leading error, even a lone one between the slices", async () => {
   const errors = await commonErrors(db, [inner, quiet], range)
   const errorOf = (place: Place) => leadingError(errors.get(placeKey(place)) ?? [], false)
-  expect([errorOf(inner), errorOf(quiet)]).toEqual(['HTTP 503', 'HTTP 451'])
+  expect([errorOf(inner), errorOf(quiet)]).toEqual([expect.stringMatching(/^HTTP 503: x+…$/), 'HTTP 451'])
 })
 
 it("finds a quiet operation's error on a busy hop", async () => {
