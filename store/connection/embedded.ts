@@ -7,6 +7,8 @@ import type { Connection, Engine, Settings } from './engine.ts'
 
 const MIB = 1024 * 1024
 export const DEFAULT_ENGINE_MEMORY = 1024 * MIB
+/** By default a query gets one thread for each free GiB, so under our limit it would never get two. */
+const OWN_SETTINGS: Settings = { max_threads_min_free_memory_per_thread: 320 * MIB }
 
 export async function openEmbedded(dataDir: string, memoryBytes = DEFAULT_ENGINE_MEMORY): Promise<Engine> {
   const root = resolve(dataDir)
@@ -40,7 +42,9 @@ export async function openEmbedded(dataDir: string, memoryBytes = DEFAULT_ENGINE
 
   async function connect(settings: Settings): Promise<Connection> {
     const client = createClient({ connection: createChdbConnection({ path }) as never, log: { level: 127 } })
-    const assignments = Object.entries(settings).map(([name, value]) => sql`${raw(name)} = ${value}`)
+    const assignments = Object.entries({ ...OWN_SETTINGS, ...settings }).map(
+      ([name, value]) => sql`${raw(name)} = ${value}`,
+    )
     await client.command({ query: `USE retrylens; SET ${join(assignments).text}` })
     const file = joinPath(staging, `${staged++}.native`)
     const connection: Connection = {
@@ -107,6 +111,11 @@ function engineConfig(memoryBytes: number): string {
   const settings: Settings = {
     timezone: 'UTC',
     max_server_memory_usage: memoryBytes,
+    // Otherwise the limit counts every process in our cgroup, such as a desktop session's, and all queries fail.
+    memory_worker_use_cgroup: 0,
+    // Freed pages count against the limit too. They are kept for reuse until half of it is taken, then given back.
+    memory_worker_purge_dirty_pages_threshold_ratio: 0,
+    memory_worker_purge_total_memory_threshold_ratio: 0.5,
     merges_mutations_memory_usage_soft_limit: Math.floor(memoryBytes / 4),
     mark_cache_size: 32 * MIB,
     primary_index_cache_size: 32 * MIB,

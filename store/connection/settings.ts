@@ -32,6 +32,8 @@ const PINNED: Settings = {
 const LIMITED: Settings = {
   max_execution_time: QUERY_LIMITS.seconds,
   max_memory_usage: QUERY_LIMITS.memoryMib * MIB,
+  // Each thread has buffers of its own, and a large server's dozens would use up that memory.
+  max_threads: 4,
 }
 
 /** Spends the least CPU rather than the least time. Every reader removes duplicates, so inserts need not. */
