@@ -55,13 +55,14 @@ export async function openEmbedded(dataDir: string, memoryBytes = DEFAULT_ENGINE
       },
       // The adapter reads request bodies as text, so binary goes through a file.
       async insertNative(target, blocks) {
-        await writeFile(file, blocks)
         try {
+          await writeFile(file, blocks)
           await client.command({
             query: sql`INSERT INTO ${raw(target)} FROM INFILE ${escapeGlob(file)} FORMAT Native`.text,
           })
         } finally {
-          await rm(file)
+          // Also after a write that failed, which would otherwise hold the last of a full disk.
+          await rm(file, { force: true })
         }
       },
     }
