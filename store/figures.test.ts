@@ -1,6 +1,7 @@
 import { ERROR_CLASSES, OUTCOMES, STOP_REASONS } from '@retrylens/sdk/attributes'
 import fc from 'fast-check'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { afterAll, beforeAll, expect, test, vi } from 'vitest'
+import { RollupBuilder } from './rollup/builder.ts'
 import { DAY_MS, floorTo, HOUR_MS } from './rollup/tiers.ts'
 import { sql } from './sql.ts'
 import { blockOf, makeAttempt, openTestStore, record, rollUp } from './test/open.ts'
@@ -140,6 +141,23 @@ test('writes that race rebuilds, and rebuilds that race each other, lose nothing
   while (!written) await Promise.all([store.rollups.round(), store.rollups.round()])
   await rollUp(store)
   expect((await figuresOf('race')).rows[0].attempts).toBe(20)
+})
+
+test('a slow process does not have its hour outranked by one that knew less', async () => {
+  await record(store, [{ service: 'slow', time: midnight }])
+  await store.writer.write([blockOf([{ service: 'slow', time: midnight }])])
+  // Once the slow one has read that mark, a whole round's worth of newer ones comes. The other takes only those.
+  const backfill = Array.from({ length: 720 }, (_, index) => ({ time: midnight + 60_000 + index * 10_000 }))
+  const command = vi.fn((statement) => store.upkeep.command(statement))
+  command.mockImplementationOnce(async (statement) => {
+    await store.writer.write([blockOf(backfill)])
+    await store.rollups.round()
+    await store.upkeep.command(statement)
+  })
+  const query = (text) => store.upkeep.query(text)
+  await new RollupBuilder({ command, query, insert: (table, rows) => store.upkeep.insert(table, rows) }).round()
+  await rollUp(store)
+  expect((await figuresOf('slow', { stepMs: HOUR_MS })).rows).toMatchObject([{ attempts: 2 }])
 })
 
 test('attempts that a crash left without a mark are rolled up at the next start', async () => {

@@ -14,7 +14,6 @@ interface Mark {
   marked: number
   /** By tier. */
   due: number[]
-  now_ms: number
 }
 
 /** Whether the tier owes this mark a rebuild by now. The finest tier does at once, the others when they close. */
@@ -37,19 +36,17 @@ export class RollupBuilder {
   /** One round, newest buckets first so that a backfill does not hold up alerts. True when nothing is left. */
   async round(): Promise<boolean> {
     const marks = await this.#db.query<Mark>(sql`
-      SELECT toUInt32(bucket) AS start, writer, marked, ${TIERS.map(isDue)} AS due,
-        toUnixTimestamp64Milli(now64()) AS now_ms
+      SELECT toUInt32(bucket) AS start, writer, marked, ${TIERS.map(isDue)} AS due
       FROM dirty_buckets FINAL
       WHERE ${or(TIERS.map(isDue))}
       ORDER BY bucket DESC LIMIT ${MAX_MARKS}`)
-    if (!marks[0]) return true
-    const version = await this.#nextVersion(marks[0].now_ms)
+    if (marks.length === 0) return true
     const keptFrom = (await readWatermarks(this.#db)).attempts
 
     for (const [index, tier] of TIERS.entries()) {
       const starts = marks.filter(({ due }) => due[index]).map(({ start }) => floorTo(start * 1000, tier.ms))
       const buckets = [...new Set(starts)].filter((bucket) => bucket >= keptFrom)
-      if (buckets.length > 0) await rebuild(this.#db, tier, buckets, version)
+      if (buckets.length > 0) await rebuild(this.#db, tier, buckets, await this.#nextVersion())
     }
     await this.#db.insert(
       'dirty_buckets',
@@ -63,15 +60,19 @@ export class RollupBuilder {
     return marks.length < MAX_MARKS
   }
 
-  /** The database's clock orders the rebuilds of different processes; stored versions guard against its going back. */
-  async #nextVersion(nowMs: number): Promise<number> {
+  /**
+   * The database's clock, read just before each rebuild, so that one with a higher version has seen all that this one
+   * must cover, whichever process makes it. Stored versions guard against the clock's going back.
+   */
+  async #nextVersion(): Promise<number> {
     if (this.#version === 0) {
       const [stored] = await this.#db.query<{ newest: number }>(
         sql`SELECT max(version) AS newest FROM rollup_10s WHERE bucket > now() - INTERVAL 1 DAY`,
       )
       this.#version = stored?.newest ?? 0
     }
-    this.#version = Math.max(this.#version + 1, nowMs)
+    const [clock] = await this.#db.query<{ now: number }>(sql`SELECT toUnixTimestamp64Milli(now64()) AS now`)
+    this.#version = Math.max(this.#version + 1, clock?.now ?? 0)
     return this.#version
   }
 }
