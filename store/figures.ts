@@ -74,7 +74,8 @@ export async function readFigures(db: Database, coverage: Coverage, query: Figur
 
 /** The range in whole buckets. Edges are as fine as the data that is left there, and coarser on long ranges. */
 export function widen(query: FiguresQuery, coverage: Coverage): Omit<Figures, 'rows'> {
-  const finest = query.from < coverage.rollup_10s.from ? MINUTE_MS : BUCKET_MS
+  const firstStep = floorTo(query.from, ceilTo(query.stepMs ?? BUCKET_MS, BUCKET_MS))
+  const finest = firstStep < coverage.rollup_10s.from ? MINUTE_MS : BUCKET_MS
   const length = query.to - query.from
   const stepMs = query.stepMs === undefined ? undefined : ceilTo(query.stepMs, finest)
   const unit = stepMs ?? (length > 2 * DAY_MS ? HOUR_MS : length > 6 * HOUR_MS ? MINUTE_MS : finest)

@@ -1,4 +1,6 @@
 import { afterEach, beforeEach, expect, test } from 'vitest'
+import { planBackup } from './backup/plan.ts'
+import { exportChunk, importChunk } from './backup/transfer.ts'
 import { readParts } from './disk.ts'
 import { DEFAULT_RETENTION, Expiry } from './retention.ts'
 import { DAY_MS, floorTo, HOUR_MS } from './rollup/tiers.ts'
@@ -51,4 +53,25 @@ test('with a disk limit the oldest attempts go first, and rollups stay', async (
   expect(await stored()).toBe(2000)
   expect(await counted()).toBe(10_000)
   expect((await readWatermarks(store.reads)).attempts).toBe(now - 4 * HOUR_MS)
+})
+
+test('a step that reaches back past the last 10-second figures is made of minutes', async () => {
+  const edge = floorTo(now - 30 * DAY_MS, DAY_MS)
+  const stepMs = [70_000, 110_000, 130_000, 170_000].find((step) => edge % step > 0)
+  await record(store, [{ time: edge - 1 }, { time: edge }])
+  await sweep()
+  const { from, rows } = await store.figures({ from: edge, to: edge + HOUR_MS, stepMs })
+  expect(rows).toMatchObject([{ attempts: from < edge ? 2 : 1 }])
+})
+
+test('a backup leaves out a stray attempt behind the watermark, from which a restore would rebuild its bucket', async () => {
+  await record(store, daysAgo(40, 40, 40))
+  await sweep()
+  await record(store, daysAgo(40))
+  const { chunks } = await planBackup(store)
+  const files = await Promise.all(chunks.map((chunk) => exportChunk(store, chunk)))
+  await store.close()
+  store = await openTestStore()
+  for (const [index, chunk] of chunks.entries()) await importChunk(store, chunk, files[index])
+  expect(await counted()).toBe(3)
 })

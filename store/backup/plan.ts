@@ -3,7 +3,8 @@ import type { Database } from '../database.ts'
 import type { Store } from '../index.ts'
 import { TIERS } from '../rollup/tiers.ts'
 import { type AppliedMigration, readApplied } from '../schema/migrate.ts'
-import { raw, sql } from '../sql.ts'
+import { instant, raw, sql } from '../sql.ts'
+import { readWatermarks } from '../watermarks.ts'
 
 export const chunkSchema = z.object({
   table: z.string().regex(/^\w+$/),
@@ -61,11 +62,14 @@ async function chunksOf(db: Database, table: string): Promise<Chunk[]> {
     const [counted] = await db.query<{ rows: number }>(sql`SELECT count() AS rows FROM ${raw(table)} FINAL`)
     return [{ table, rows: counted?.rows ?? 0 }]
   }
+  // A restore would rebuild a bucket from the stray attempts behind the watermark, and lose the rest of its count.
+  const kept = table === 'attempts' ? sql`start_time >= ${instant((await readWatermarks(db)).attempts)}` : sql`1`
   // A chunk is the run of seconds whose running total of rows falls in one multiple of the chunk size.
   const runs = await db.query<{ first: number; last: number; total: number }>(sql`
     SELECT min(second) * 1000 AS first, max(second) * 1000 AS last, sum(rows) AS total
     FROM (SELECT second, rows, sum(rows) OVER (ORDER BY second) AS running
-      FROM (SELECT toUInt32(${raw(time)}) AS second, count() AS rows FROM ${raw(table)} FINAL GROUP BY second))
+      FROM (SELECT toUInt32(${raw(time)}) AS second, count() AS rows FROM ${raw(table)} FINAL
+        WHERE ${kept} GROUP BY second))
     GROUP BY intDiv(running, ${CHUNK_ROWS}) ORDER BY first`)
   return runs.map(({ first, last, total }, index) => ({
     table,
