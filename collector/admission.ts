@@ -5,7 +5,6 @@ import type { Store } from '../store/index.ts'
 import { DAY_MS, floorTo, HOUR_MS } from '../store/rollup/tiers.ts'
 import type { Series } from '../store/series.ts'
 import { sql } from '../store/sql.ts'
-import { readWatermarks } from '../store/watermarks.ts'
 import { LIMITS } from './limits.ts'
 import type { Window } from './mapping.ts'
 import { SeriesRegistry } from './series-registry.ts'
@@ -15,7 +14,6 @@ export class Admission {
   registry: SeriesRegistry
   readonly #store: Store
   readonly #newRegistry: () => SeriesRegistry
-  #keptFrom = 0
   #reloadAt = 0
 
   constructor(store: Store, maxSeriesPerService: number, log: Logger) {
@@ -31,11 +29,12 @@ export class Admission {
   }
 
   window(now: number): Window {
-    return { from: Math.max(this.#keptFrom, now - this.#store.retention.attemptsMs), to: now + LIMITS.aheadMs }
+    const { cutoff, retention } = this.#store
+    return { from: Math.max(cutoff.time, now - retention.attemptsMs), to: now + LIMITS.aheadMs }
   }
 
   async refresh(): Promise<void> {
-    this.#keptFrom = (await readWatermarks(this.#store.upkeep)).attempts
+    await this.#store.cutoff.refresh()
     const now = Date.now()
     if (now < this.#reloadAt) return
     await this.#reloadSeries(now)

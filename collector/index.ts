@@ -5,6 +5,7 @@ import type { Logger } from 'pino'
 import type { Registry } from 'prom-client'
 import type { Store } from '../store/index.ts'
 import { repeat } from '../store/repeat.ts'
+import { earliestOf } from '../store/write/batch.ts'
 import { Admission } from './admission.ts'
 import { assemble, BodyReader } from './body.ts'
 import { Committer } from './committer.ts'
@@ -54,13 +55,18 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   const metrics = collectorMetrics(options.registry, () => committer.waitingAttempts)
   const committer: Committer = new Committer(async (batch) => {
     const observe = metrics.commitSeconds.startTimer()
+    const block = batch.toBlock()
     try {
-      await store.intake.accept(batch.toBlock())
+      await store.intake.accept(block)
       lastWriteFailed = false
       observe()
     } catch (error) {
       lastWriteFailed = true
       throw error
+    }
+    // The resend is told which spans are too old.
+    if (!(await store.cutoff.spares(earliestOf(block)))) {
+      throw new Refusal(503, 'Old attempts were being deleted as these spans were stored; send them again.')
     }
   })
 

@@ -5,12 +5,13 @@ import type { Engine } from './connection/engine.ts'
 import { Lane } from './connection/lane.ts'
 import { openServer } from './connection/server.ts'
 import { LANE_SETTINGS } from './connection/settings.ts'
+import { Cutoff } from './cutoff.ts'
 import { type Database, StoreUnavailableError } from './database.ts'
 import { type DiskUse, readDiskUse } from './disk.ts'
 import { type Figures, type FiguresQuery, readFigures } from './figures.ts'
 import { HEARTBEAT_MS, Leadership } from './leadership.ts'
 import { cached, repeat } from './repeat.ts'
-import { DEFAULT_RETENTION, Expiry, type Retention } from './retention.ts'
+import { DEFAULT_RETENTION, type Retention } from './retention.ts'
 import { RollupBuilder } from './rollup/builder.ts'
 import { type Coverage, readCoverage } from './rollup/plan.ts'
 import { loadMigrations, migrate } from './schema/migrate.ts'
@@ -44,7 +45,7 @@ export interface Store {
   intake: Intake
   writer: AttemptWriter
   rollups: RollupBuilder
-  expiry: Expiry
+  cutoff: Cutoff
   figures(query: FiguresQuery, db?: Database): Promise<Figures>
   coverage(): Promise<Coverage>
   diskUse(): Promise<DiskUse>
@@ -109,7 +110,7 @@ async function assemble(engine: Engine, { dataDir, retention = DEFAULT_RETENTION
     intake,
     writer,
     rollups: new RollupBuilder(upkeep),
-    expiry: new Expiry(upkeep, cluster, retention),
+    cutoff: new Cutoff(writes, mode === 'server'),
     figures: async (query, db = reads) => readFigures(db, await coverage(), query),
     coverage,
     diskUse: cached(() => readDiskUse(reads, cluster), 10_000),

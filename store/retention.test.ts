@@ -1,11 +1,11 @@
-import { afterEach, beforeEach, expect, test } from 'vitest'
+import { afterEach, beforeEach, expect, test, vi } from 'vitest'
 import { planBackup } from './backup/plan.ts'
 import { exportChunk, importChunk } from './backup/transfer.ts'
 import { readParts } from './disk.ts'
 import { DEFAULT_RETENTION, Expiry } from './retention.ts'
 import { DAY_MS, floorTo, HOUR_MS } from './rollup/tiers.ts'
 import { sql } from './sql.ts'
-import { openTestStore, record } from './test/open.ts'
+import { blockOf, openTestStore, record } from './test/open.ts'
 import { readWatermarks } from './watermarks.ts'
 
 let store
@@ -19,7 +19,7 @@ const daysAgo = (...days) => days.map((day) => ({ time: now - day * DAY_MS }))
 const counted = async () => (await store.figures({ from: 0, to: now + DAY_MS })).rows[0].attempts
 const stored = async (table = sql`attempts`) =>
   (await store.reads.query(sql`SELECT count() AS rows FROM ${table} FINAL`))[0].rows
-const sweep = (retention) => new Expiry(store.upkeep, undefined, { ...DEFAULT_RETENTION, ...retention }).sweep(now)
+const sweep = (retention) => new Expiry({ ...store, retention: { ...DEFAULT_RETENTION, ...retention } }).sweep(now)
 
 test('attempts go after 30 days and rollups after 13 months', async () => {
   await record(store, daysAgo(0, 29, 32, 390, 440))
@@ -53,6 +53,23 @@ test('with a disk limit the oldest attempts go first, and rollups stay', async (
   expect(await stored()).toBe(2000)
   expect(await counted()).toBe(10_000)
   expect((await readWatermarks(store.reads)).attempts).toBe(now - 4 * HOUR_MS)
+})
+
+test('while rollups fail, deleting goes on unless it would take an attempt that is not counted yet', async () => {
+  await record(store, daysAgo(50, 40))
+  const command = store.upkeep.command.bind(store.upkeep)
+  const failing = vi
+    .spyOn(store.upkeep, 'command')
+    .mockImplementation((statement) =>
+      /^\s*INSERT/.test(statement.text) ? Promise.reject(new Error('full')) : command(statement),
+    )
+  await store.intake.accept(blockOf(daysAgo(40)))
+  await sweep({ attemptsMs: 45 * DAY_MS })
+  await expect(sweep()).rejects.toThrow('full')
+  expect(await stored()).toBe(2)
+  failing.mockRestore()
+  await sweep()
+  expect([await stored(), await counted()]).toEqual([0, 3])
 })
 
 test('a step that reaches back past the last 10-second figures is made of minutes', async () => {

@@ -1,5 +1,6 @@
 import type { Database } from './database.ts'
 import { readParts, systemTable } from './disk.ts'
+import type { Store } from './index.ts'
 import { DAY_MS, floorTo, HOUR_MS } from './rollup/tiers.ts'
 import { localName } from './schema/render.ts'
 import { raw, type Sql, second, sql, startsWithin } from './sql.ts'
@@ -16,8 +17,10 @@ export interface Retention {
 /** 13 months, so that any month can be compared with the same one a year before. */
 export const DEFAULT_RETENTION: Retention = { attemptsMs: 30 * DAY_MS, rollupsMs: 397 * DAY_MS }
 
+type Expiring = Exclude<keyof Watermarks, 'cutoff'>
+
 /** The tables behind each watermark. */
-const EXPIRING: Record<keyof Watermarks, string[]> = {
+const EXPIRING: Record<Expiring, string[]> = {
   attempts: ['attempts', 'attempt_index'],
   tenSeconds: ['rollup_10s'],
   coarse: ['rollup_1m', 'rollup_1h'],
@@ -27,19 +30,18 @@ const startOfMonth = (time: number): number => new Date(floorTo(time, DAY_MS)).s
 
 /** Deletes what has expired. A watermark always moves before the data behind it goes. */
 export class Expiry {
+  readonly #store: Store
   readonly #db: Database
   readonly #cluster: string | undefined
-  readonly #retention: Retention
 
-  constructor(db: Database, cluster: string | undefined, retention: Retention) {
-    this.#db = db
-    this.#cluster = cluster
-    this.#retention = retention
+  constructor(store: Store) {
+    this.#store = store
+    this.#db = store.upkeep
+    this.#cluster = store.cluster
   }
 
-  /** The rollups must be up to date first, since nothing behind a watermark is rebuilt. */
   async sweep(now: number): Promise<void> {
-    const { attemptsMs, rollupsMs, maxDiskBytes } = this.#retention
+    const { attemptsMs, rollupsMs, maxDiskBytes } = this.#store.retention
     const day = floorTo(now - attemptsMs, DAY_MS)
     await this.#expire('attempts', day)
     await this.#expire('tenSeconds', day)
@@ -51,14 +53,14 @@ export class Expiry {
   }
 
   /** Moves the watermark only past data that exists, so that raising the retention later still admits old spans. */
-  async #expire(name: keyof Watermarks, wanted: number): Promise<void> {
+  async #expire(name: Expiring, wanted: number): Promise<void> {
     const current = (await readWatermarks(this.#db))[name]
     const keptFrom = Math.max(current, wanted)
     const expired = await this.#db.query<{ table: string; partition: string }>(sql`
       SELECT DISTINCT table, partition FROM ${systemTable('parts', this.#cluster)}
       WHERE database = currentDatabase() AND active AND table IN ${EXPIRING[name].map((table) => this.#holder(table))}
         AND partition < ${new Date(Math.max(0, keptFrom)).toISOString().slice(0, 10)}`)
-    if (expired.length > 0 && keptFrom > current) await advanceWatermark(this.#db, name, keptFrom)
+    if (expired.length > 0 && keptFrom > current) await this.#advance(name, keptFrom)
     for (const { table, partition } of expired) {
       await this.#db.command(sql`${this.#alter(table)} DROP PARTITION ${partition}`)
     }
@@ -78,7 +80,7 @@ export class Expiry {
     }
     const nextHour = floorTo(row.oldest, HOUR_MS) + HOUR_MS
     if (nextHour > latest) return false
-    await advanceWatermark(this.#db, 'attempts', nextHour)
+    await this.#advance('attempts', nextHour)
     const expired = {
       attempts: startsWithin({ from: 0, to: nextHour }),
       attempt_index: sql`second < ${second(nextHour)}`,
@@ -89,6 +91,19 @@ export class Expiry {
       )
     }
     return true
+  }
+
+  /**
+   * Nothing behind the attempts' watermark is rebuilt, so what was acknowledged there is counted first. Later attempts
+   * are left waiting: on a full disk, this deletion may be what makes room for them.
+   */
+  async #advance(name: Expiring, time: number): Promise<void> {
+    if (name === 'attempts') {
+      await this.#store.cutoff.raise(time)
+      await this.#store.intake.flushBefore(time)
+      await this.#store.rollups.catchUp(time)
+    }
+    await advanceWatermark(this.#db, name, time)
   }
 
   #holder(table: string): string {

@@ -1,5 +1,6 @@
 import type { Store } from './index.ts'
 import { type Repeating, repeat } from './repeat.ts'
+import { Expiry } from './retention.ts'
 
 const SWEEP_EVERY_MS = 60_000
 /** Rebuild less often the more it costs. */
@@ -9,6 +10,7 @@ const LONGEST_WAIT_MS = 4500
 
 /** Keeps the rollups current and deletes what has expired, in one loop so that the two never race. */
 export function startUpkeep(store: Store, onError: (error: unknown) => void): Repeating {
+  const expiry = new Expiry(store)
   let nextSweep = 0
   return repeat(async () => {
     if (!store.leads('upkeep')) return PAUSE_MS.least
@@ -20,7 +22,7 @@ export function startUpkeep(store: Store, onError: (error: unknown) => void): Re
     const busyMs = performance.now() - began
     if (began >= nextSweep) {
       nextSweep = began + SWEEP_EVERY_MS
-      await store.expiry.sweep(Date.now())
+      await expiry.sweep(Date.now())
     }
     return Math.max(PAUSE_MS.least, Math.min(PAUSE_MS.most, busyMs * PAUSE_MS.perBusyMs, LONGEST_WAIT_MS - 2 * busyMs))
   }, onError)

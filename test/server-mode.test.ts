@@ -1,6 +1,8 @@
 import { rmSync } from 'node:fs'
 import { afterAll, beforeAll, expect, test, vi } from 'vitest'
 import { openStore } from '../store/index.ts'
+import { DEFAULT_RETENTION, Expiry } from '../store/retention.ts'
+import { DAY_MS } from '../store/rollup/tiers.ts'
 import { FRONT_PASSWORD, startHttpFront } from '../store/test/http-front.ts'
 import { scratchDir } from '../store/test/open.ts'
 import { Senders } from './senders.ts'
@@ -63,6 +65,21 @@ test.each([
   await expect.poll(() => readiness(collector), soon).toBe(200)
   await senders.untilMoreAcknowledged()
   await senders.expectEachCountedOnce(api)
+})
+
+test('a collector does not acknowledge a span for a day that another process has just deleted', async () => {
+  const late = [{ service: 'late', time: Date.now() - 3 * DAY_MS }]
+  expect((await collectors[0].send(late)).status).toBe(200)
+  const retention = { ...DEFAULT_RETENTION, maxDiskBytes: 1 }
+  const store = await openStore({ dataDir, clickhouseUrl: front.url, retention })
+  await expect
+    .poll(async () => (await api.get('/api/v1/rates?service=late&from=now-5d')).rows[0].attempts, soon)
+    .toBe(1)
+  await new Expiry(store).sweep(Date.now()).finally(store.close)
+  const first = await collectors[0].send(late)
+  // It may have heard of the deletion by itself.
+  const last = first.status === 503 ? await collectors[0].send(late) : first
+  expect((await last.json()).partialSuccess).toMatchObject({ rejectedSpans: '1' })
 })
 
 test('one process leads a duty, and another takes over when it leaves', async () => {

@@ -23,5 +23,5 @@ export async function importChunk(store: Store, { table, from, to }: Chunk, bloc
   await store.upkeep.insertNative(table, [blocks])
   if (table !== 'attempts' || from === undefined || to === undefined) return
   await store.writer.markStored(from, to)
-  while (!(await store.rollups.round()));
+  await store.rollups.catchUp()
 }

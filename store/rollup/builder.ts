@@ -1,5 +1,5 @@
 import type { Database } from '../database.ts'
-import { or, raw, type Sql, sql } from '../sql.ts'
+import { or, raw, type Sql, second, sql } from '../sql.ts'
 import { readWatermarks } from '../watermarks.ts'
 import { rebuild } from './rebuild.ts'
 import { CLOSING_DELAY_MS, floorTo, TIERS, type Tier } from './tiers.ts'
@@ -33,12 +33,17 @@ export class RollupBuilder {
     this.#db = db
   }
 
+  /** Rounds until nothing is owed, or nothing before a time in epoch ms. */
+  async catchUp(before?: number): Promise<void> {
+    while (!(await this.round(before)));
+  }
+
   /** One round, newest buckets first so that a backfill does not hold up alerts. True when nothing is left. */
-  async round(): Promise<boolean> {
+  async round(before?: number): Promise<boolean> {
     const marks = await this.#db.query<Mark>(sql`
       SELECT toUInt32(bucket) AS start, writer, marked, ${TIERS.map(isDue)} AS due
       FROM dirty_buckets FINAL
-      WHERE ${or(TIERS.map(isDue))}
+      WHERE ${or(TIERS.map(isDue))} ${before === undefined ? sql`` : sql`AND bucket < ${second(before)}`}
       ORDER BY bucket DESC LIMIT ${MAX_MARKS}`)
     if (marks.length === 0) return true
     const keptFrom = (await readWatermarks(this.#db)).attempts

@@ -91,7 +91,7 @@ export function blockOf(attempts: readonly PartialAttempt[]): Block {
 
 export async function rollUp(store: Store): Promise<void> {
   await store.intake.flush()
-  while (!(await store.rollups.round()));
+  await store.rollups.catchUp()
 }
 
 /** Writes attempts and brings the rollups up to date. */

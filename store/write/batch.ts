@@ -10,6 +10,11 @@ export interface Block {
   buckets: number[]
 }
 
+/** Where the block's oldest bucket begins, in epoch ms. */
+export function earliestOf({ buckets }: Block): number {
+  return buckets.reduce((least, bucket) => Math.min(least, bucket), Number.POSITIVE_INFINITY) * BUCKET_MS
+}
+
 /** Attempts on their way to one commit. They are held as columns, so that the objects can be collected young. */
 export class AttemptBatch {
   size = 0

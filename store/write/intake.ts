@@ -7,10 +7,13 @@ export interface Intake {
   accept(block: Block): Promise<void>
   /** Resolves once all that was accepted is in the tables or, given IDs, all that has any of them. */
   flush(ids?: readonly string[]): Promise<void>
+  /** The same for all that started before a time in epoch ms. */
+  flushBefore(time: number): Promise<void>
   close(): Promise<void>
 }
 
 /** For a server, where other processes must see a span as soon as it is acknowledged. */
 export function directIntake(writer: AttemptWriter): Intake {
-  return { accept: (block) => writer.write([block]), flush: async () => {}, close: async () => {} }
+  const done = async (): Promise<void> => {}
+  return { accept: (block) => writer.write([block]), flush: done, flushBefore: done, close: done }
 }

@@ -1,6 +1,6 @@
 import { mkdir, open } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import type { Block } from './batch.ts'
+import { type Block, earliestOf } from './batch.ts'
 import type { Intake } from './intake.ts'
 import { JournalFile } from './journal-file.ts'
 
@@ -43,7 +43,7 @@ export class Journal implements Intake {
   }
 
   async flush(ids?: readonly string[]): Promise<void> {
-    const waiting = [...this.#emptying.blocks, ...this.#filling.blocks]
+    const waiting = this.#waiting()
     if (waiting.length === 0 || (ids && !mayHaveAny(waiting, ids))) return
     // A move that has begun may not cover the caller's attempts, so all who come meanwhile share the next.
     if (!this.#nextMove) {
@@ -56,10 +56,18 @@ export class Journal implements Intake {
     return this.#nextMove
   }
 
+  async flushBefore(time: number): Promise<void> {
+    if (this.#waiting().some((block) => earliestOf(block) < time)) await this.flush()
+  }
+
   /** Whatever cannot be moved now stays on disk for the next start. */
   async close(): Promise<void> {
     await this.flush().catch(() => {})
     await Promise.all([this.#filling.close(), this.#emptying.close()])
+  }
+
+  #waiting(): Block[] {
+    return [...this.#emptying.blocks, ...this.#filling.blocks]
   }
 
   async #move(): Promise<void> {
