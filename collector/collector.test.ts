@@ -8,6 +8,7 @@ import { resources, tracing } from '@opentelemetry/sdk-node'
 import protobuf from 'protobufjs'
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest'
 import { encodeProtobuf } from '../bench/load/encode.ts'
+import { DAY_MS } from '../store/rollup/tiers.ts'
 import { sql } from '../store/sql.ts'
 import { makeAttempt } from '../store/test/open.ts'
 import { sharedPath } from '../test/outside.ts'
@@ -21,7 +22,6 @@ beforeAll(async () => {
 afterAll(() => service.stop())
 
 const PROTOBUF = { 'content-type': 'application/x-protobuf' }
-const DAY_MS = 86_400_000
 const post = (body, headers) =>
   fetch(`${service.url}/v1/traces`, {
     method: 'POST',

@@ -8,7 +8,7 @@ export type Series = Record<SeriesKey, string>
 export type SeriesFilter = Partial<Series>
 
 /** What a name becomes once its service has too many series. */
-export const FOLDED_NAME = '(other)'
+export { FOLDED_NAME } from '@retrylens/sdk/attributes'
 
 export function seriesCondition(filter: SeriesFilter): Sql {
   return and(

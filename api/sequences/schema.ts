@@ -26,7 +26,7 @@ export const sequencesQuerySchema = z.object({
   cursor: z.string().optional().describe("The previous page's nextCursor."),
 })
 
-export const attemptSchema = z
+const attemptSchema = z
   .object({
     attempt: z.number().int(),
     spanId: z.string(),
@@ -47,7 +47,7 @@ export const attemptSchema = z
   })
   .openapi('Attempt')
 
-export const sequenceSchema = z
+const sequenceSchema = z
   .object({
     id: z.string(),
     correlationId: z.string(),

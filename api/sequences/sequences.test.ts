@@ -1,5 +1,6 @@
 import fc from 'fast-check'
 import { afterAll, beforeAll, expect, test } from 'vitest'
+import { DAY_MS } from '../../store/rollup/tiers.ts'
 import { startTestService } from '../../test/service.ts'
 import { call, randomHex } from '../../test/spans.ts'
 
@@ -9,7 +10,6 @@ beforeAll(async () => {
 })
 afterAll(() => service.stop())
 
-const DAY_MS = 86_400_000
 const page = (query) => service.get(`/api/v1/sequences?${new URLSearchParams(query)}`)
 const operations = async (query) => (await page(query)).sequences.map(({ operation }) => operation)
 async function allPages(query) {

@@ -6,7 +6,7 @@ import { join, raw, sql } from '../sql.ts'
 import type { Connection, Engine, Settings } from './engine.ts'
 
 const MIB = 1024 * 1024
-export const DEFAULT_ENGINE_MEMORY = 1024 * MIB
+const DEFAULT_ENGINE_MEMORY = 1024 * MIB
 /** By default a query gets one thread for each free GiB, so under our limit it would never get two. */
 const OWN_SETTINGS: Settings = { max_threads_min_free_memory_per_thread: 320 * MIB }
 
