@@ -7,9 +7,6 @@ export type Series = Record<SeriesKey, string>
 /** An absent key matches everything; an empty string matches the series that lack that name. */
 export type SeriesFilter = Partial<Series>
 
-/** What a name becomes once its service has too many series. */
-export { FOLDED_NAME } from '@retrylens/sdk/attributes'
-
 export function seriesCondition(filter: SeriesFilter): Sql {
   return and(
     SERIES_KEYS.flatMap((key) => {

@@ -18,12 +18,12 @@ export function startUpkeep(store: Store, onError: (error: unknown) => void): Re
     // Sweeping goes on when these fail, because a full disk may be the very reason.
     await store.intake.flush().catch(onError)
     const caughtUp = await store.rollups.round().catch((error: unknown) => void onError(error))
-    if (caughtUp === false) return 0
     const busyMs = performance.now() - began
     if (began >= nextSweep) {
       nextSweep = began + SWEEP_EVERY_MS
       await expiry.sweep(Date.now())
     }
+    if (caughtUp === false) return 0
     return Math.max(PAUSE_MS.least, Math.min(PAUSE_MS.most, busyMs * PAUSE_MS.perBusyMs, LONGEST_WAIT_MS - 2 * busyMs))
   }, onError)
 }

@@ -16,7 +16,7 @@ export async function findSequences(
 ): Promise<Sequences> {
   const id = text.slice(0, MAX_ID_LENGTH)
   const traceIds = /^[\da-f]{32}$/i.test(id) ? [Buffer.from(id, 'hex')] : []
-  await store.intake.flush([id])
+  await store.intake.flush([id, ...traceIds.map((bytes) => bytes.toString('hex'))])
   const seconds = await secondsWithIds(store.reads, [id, ...traceIds])
   if (seconds.length === 0) return { sequences: [], nextCursor: null, truncated: false }
 

@@ -48,6 +48,14 @@ test('a look-up searches all that is stored, oldest first, and brings nested cal
   expect(await page({ correlationId: 'nothing' })).toEqual({ sequences: [], nextCursor: null, truncated: false })
 })
 
+test('a trace ID in upper case, and a nested call, are found as soon as they are acknowledged', async () => {
+  const [outer] = call(0, { operation: 'outer', traceId: 'abcdef12'.repeat(4) })
+  await service.send([outer])
+  expect(await operations({ correlationId: outer.traceId.toUpperCase() })).toEqual(['outer'])
+  await service.send(call(0, { operation: 'inner', parentSequenceId: outer.sequenceId, time: Date.now() + 5 }))
+  expect(await operations({ correlationId: outer.traceId })).toEqual(['outer', 'inner'])
+})
+
 test('a job retried on later days, in other traces, is one sequence', async () => {
   const spans = call(2).map((span, day) => ({ ...span, traceId: randomHex(16), time: Date.now() - (3 - day) * DAY_MS }))
   await service.send(spans)

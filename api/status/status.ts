@@ -1,10 +1,10 @@
+import { FOLDED_NAME } from '@retrylens/sdk/attributes'
 import manifest from '../../package.json' with { type: 'json' }
 import type { DiskUse } from '../../store/disk.ts'
 import type { Store } from '../../store/index.ts'
 import type { Retention } from '../../store/retention.ts'
 import { readRollupLag } from '../../store/rollup/builder.ts'
 import { DAY_MS, HOUR_MS } from '../../store/rollup/tiers.ts'
-import { FOLDED_NAME } from '../../store/series.ts'
 import { sql } from '../../store/sql.ts'
 import { toRfc3339 } from '../params.ts'
 import type { Status } from './schema.ts'

@@ -1,4 +1,5 @@
-import { FOLDED_NAME, SERIES_KEYS, type SeriesFilter } from '../../store/series.ts'
+import { FOLDED_NAME } from '@retrylens/sdk/attributes'
+import { SERIES_KEYS, type SeriesFilter } from '../../store/series.ts'
 import { raw, type Sql, sql } from '../../store/sql.ts'
 
 /** One service's calls to one dependency. `operation` is null where the operations are taken together. */

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { type BackupPlan, planBackup } from '../../store/backup/plan.ts'
+import { type BackupPlan, type Chunk, planBackup } from '../../store/backup/plan.ts'
 import { exportChunk, importChunk } from '../../store/backup/transfer.ts'
 import { openStore, type Store, type StoreOptions } from '../../store/index.ts'
 import { checkCompatible, loadMigrations } from '../../store/schema/migrate.ts'
@@ -40,8 +40,10 @@ export async function restore(folder: string, options: StoreOptions, progress: P
       sql`SELECT 1 FROM attempts WHERE ${startsWithin({ from: 0, to: oldest })} LIMIT 1`,
     )
     let doneRows = 0
-    for (const chunk of manifest.chunks) {
-      if (chunk.table !== 'watermarks' || older.length === 0)
+    // Watermarks first, so that no bucket is rebuilt from attempts that were being deleted as they were copied.
+    const isWatermarks = ({ table }: Chunk): number => Number(table === 'watermarks')
+    for (const chunk of manifest.chunks.toSorted((a, b) => isWatermarks(b) - isWatermarks(a))) {
+      if (!isWatermarks(chunk) || older.length === 0)
         await importChunk(store, chunk, await readChunk(folder, chunk.file))
       doneRows += chunk.rows
       progress(doneRows, allRows)

@@ -8,6 +8,8 @@ export interface Block {
   rows: Buffer
   /** The 10-second buckets touched, counted from the epoch. */
   buckets: number[]
+  /** The fingerprint of every ID by which a row can be looked up. Unknown for a block read back from disk. */
+  ids?: Int32Array
 }
 
 /** Where the block's oldest bucket begins, in epoch ms. */
@@ -15,9 +17,23 @@ export function earliestOf({ buckets }: Block): number {
   return buckets.reduce((least, bucket) => Math.min(least, bucket), Number.POSITIVE_INFINITY) * BUCKET_MS
 }
 
+/** Whether a row may have this ID. A chance match does no harm. */
+export function mayHave({ ids }: Block, id: string): boolean {
+  return ids?.includes(fingerprint(id)) ?? true
+}
+
+/** Only the end is read, where IDs differ most. Storing can repair a character beyond ASCII, so those count as one. */
+function fingerprint(id: string): number {
+  let hash = id.length
+  for (let at = Math.max(0, id.length - 8); at < id.length; at++)
+    hash = Math.imul(hash, 31) + Math.min(id.charCodeAt(at), 128)
+  return hash & 0x3fffffff
+}
+
 /** Attempts on their way to one commit. They are held as columns, so that the objects can be collected young. */
 export class AttemptBatch {
   size = 0
+  readonly #ids: number[] = []
   readonly #buckets = new Set<number>()
 
   readonly #columns = {
@@ -84,6 +100,9 @@ export class AttemptBatch {
       columns.idempotency_key_hash.push(row.idempotencyKeyHash)
       columns.quota_available.push(row.quotaAvailable)
       columns.quota_capacity.push(row.quotaCapacity)
+      this.#ids.push(fingerprint(row.traceId), fingerprint(row.sequenceId))
+      if (row.correlationId !== row.traceId) this.#ids.push(fingerprint(row.correlationId))
+      if (row.parentSequenceId !== '') this.#ids.push(fingerprint(row.parentSequenceId))
       this.#buckets.add(Math.floor(row.startUs / (BUCKET_MS * 1000)))
     }
     this.size += rows.length
@@ -94,11 +113,11 @@ export class AttemptBatch {
   clear(): this {
     for (const column of Object.values(this.#columns)) column.clear()
     this.#buckets.clear()
-    this.size = 0
+    this.size = this.#ids.length = 0
     return this
   }
 
   toBlock(): Block {
-    return { rows: nativeBlock(this.#columns, this.size), buckets: [...this.#buckets] }
+    return { rows: nativeBlock(this.#columns, this.size), buckets: [...this.#buckets], ids: new Int32Array(this.#ids) }
   }
 }

@@ -95,15 +95,15 @@ test('a full journal empties by itself, and senders wait when it runs far ahead'
   expect(tables.map(({ buckets }) => buckets[0])).toEqual([1, 2, 3])
 })
 
-test('a flush for IDs waits only for rows that have one, in any of its stored forms', async () => {
+test('a flush for IDs waits only for rows that have one', async () => {
   const journal = await open()
   const ids = {
     traceId: '0af7651916cd43dd8448eb211c80319c',
     spanId: 'b7ad6b7169203331',
-    correlationId: '注文 🚀',
+    correlationId: '注文 \ud83d',
     parentSequenceId: 'outer-call',
   }
-  for (const id of [...Object.values(ids), ids.traceId.toUpperCase()]) {
+  for (const id of Object.values(ids).map((id) => id.toWellFormed())) {
     tables = []
     await journal.accept(blockOf([ids]))
     await journal.flush(['order-1042', 'f'.repeat(16)])

@@ -1,13 +1,13 @@
 import { mkdir, open } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { type Block, earliestOf } from './batch.ts'
+import { type Block, earliestOf, mayHave } from './batch.ts'
 import type { Intake } from './intake.ts'
 import { JournalFile } from './journal-file.ts'
 
 /** Roughly 130,000 attempts. Larger inserts are hardly cheaper, and need more memory. */
 const FULL_BYTES = 16 * 2 ** 20
 /** Searching the journal for more IDs than this takes longer than emptying it. */
-const MAX_SEARCHED_IDS = 8
+const MAX_SEARCHED_IDS = 100
 
 /**
  * Makes attempts durable with one append, and moves them to the tables in bulk: an insert has a fixed cost of about
@@ -79,14 +79,8 @@ export class Journal implements Intake {
   }
 }
 
-/** A row holds an ID as text or, for a trace or a span, as bytes. A chance match only costs an early flush. */
 function mayHaveAny(blocks: Block[], ids: readonly string[]): boolean {
-  if (ids.length > MAX_SEARCHED_IDS) return true
-  const forms = ids.flatMap((id) => [
-    Buffer.from(id),
-    ...(/^(?:[\da-f]{16}){1,2}$/i.test(id) ? [Buffer.from(id, 'hex')] : []),
-  ])
-  return blocks.some(({ rows }) => forms.some((form) => rows.includes(form)))
+  return ids.length > MAX_SEARCHED_IDS || ids.some((id) => blocks.some((block) => mayHave(block, id)))
 }
 
 /** A new file survives a power cut only once its folder is synced too. */
