@@ -3,7 +3,8 @@
  * Run it once for each release that adds a migration: `npm run build && npx tsx scripts/freeze-data-format.ts`.
  */
 import { execFileSync } from 'node:child_process'
-import { rmSync, writeFileSync } from 'node:fs'
+import { rmSync, statSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { packagePath } from '../store/package-root.ts'
 import { DAY_MS, HOUR_MS } from '../store/rollup/tiers.ts'
@@ -77,10 +78,16 @@ answers[`incidents/${incident.id}`] = {
   notes,
   alerts: alerts.map(({ id, rule }: Record<string, string>) => ({ id, rule })),
 }
-await service.kill()
+// A crash leaves the journal to the next version too.
+await service.send(call(1, { ...details, correlationId: 'order-2', time: now - 3 * DAY_MS }))
+await service.kill('SIGKILL')
+if (['a', 'b'].every((file) => statSync(join(dataDir, 'journal', file)).size === 0)) {
+  throw new Error('The journal was emptied just before the crash; run this again.')
+}
+answers['sequences?correlationId=order-2'] = { sequences: [{ attemptCount: 2, library: details.library }] }
 
 const name = packagePath(`test/upgrade/format-${(await loadMigrations()).at(-1)?.version}`)
-execFileSync('tar', ['-czf', `${name}.tar.gz`, '-C', dataDir, 'clickhouse'])
+execFileSync('tar', ['-czf', `${name}.tar.gz`, '-C', dataDir, 'clickhouse', 'journal'])
 writeFileSync(`${name}.json`, `${JSON.stringify(answers, null, 2)}\n`)
 rmSync(dataDir, { recursive: true })
 console.log(`Wrote ${name}.tar.gz and ${name}.json`)
