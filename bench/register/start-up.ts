@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process'
 import { promisify } from 'node:util'
-import { expectNoWarning, REGISTER, type Upstream } from './upstream.ts'
+import { expectNoWarning } from '../turns.ts'
+import { REGISTER, type Upstream } from './upstream.ts'
 
 const PRELOADS = [[], REGISTER, ['--import', './auto-instrumentation.mjs']]
 

@@ -6,19 +6,19 @@ const CONCURRENCY = 4
 const [name, url, asyncContext] = process.argv.slice(2)
 const send = await clients[name]({ load: (library) => import(library), url })
 const storage = new AsyncLocalStorage()
-let requests = 0
+let calls = 0
 
 async function sendFor(milliseconds) {
   const endsAt = performance.now() + milliseconds
   const inTurn = async () => {
-    while (performance.now() < endsAt) await send(`ok-${requests++}`)
+    while (performance.now() < endsAt) await send(`ok-${calls++}`)
   }
   await Promise.all(Array.from({ length: CONCURRENCY }, inTurn))
 }
 
 function report() {
   const { user, system } = process.cpuUsage()
-  process.send({ requests, cpuMicros: user + system })
+  process.send({ calls, cpuMicros: user + system })
 }
 
 process.on('message', (milliseconds) =>

@@ -30,8 +30,3 @@ export async function startUpstream(): Promise<Upstream> {
   const cwd = fileURLToPath(new URL('.', import.meta.url))
   return { url, childOptions: { cwd, env }, close: () => void server.close() }
 }
-
-/** A library that was not hooked would look free. */
-export function expectNoWarning(stderr: string): void {
-  if (stderr.includes('RetrylensWarning')) throw new Error(`This is not a fair run: ${stderr}`)
-}

@@ -1,31 +1,28 @@
-import { execFile } from 'node:child_process'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { fileURLToPath } from 'node:url'
-import { promisify } from 'node:util'
 import { build } from 'esbuild'
+import { compare, type Plan, type Program, QUICK_PLAN } from '../turns.ts'
 import type { Subject } from './subject.ts'
 
-interface Comparison {
+interface Row {
   what: string
   ours: Subject
   baseline: Subject
   /** The most that ours may cost, as a share of the baseline. */
   target?: number
-  /** Cheap calls need more of them to be timed. */
-  calls: number
 }
 
-const COMPARISONS: Comparison[] = [
-  { what: 'a span each', ours: 'spans', baseline: 'cockatielSpans', target: 1, calls: 200_000 },
-  { what: 'folded', ours: 'folded', baseline: 'cockatielSpans', target: 0.2, calls: 200_000 },
-  { what: 'not started', ours: 'notStarted', baseline: 'cockatiel', target: 1.5, calls: 1_000_000 },
-  { what: 'observe, folded', ours: 'observed', baseline: 'cockatielSpans', calls: 200_000 },
-  { what: 'beside an unsampled trace', ours: 'unsampled', baseline: 'cockatielUnsampled', calls: 200_000 },
+const ROWS: Row[] = [
+  { what: 'a span each', ours: 'spans', baseline: 'cockatielSpans', target: 1 },
+  { what: 'folded', ours: 'folded', baseline: 'cockatielSpans', target: 0.2 },
+  { what: 'not started', ours: 'notStarted', baseline: 'cockatiel', target: 1.5 },
+  { what: 'observe, folded', ours: 'observed', baseline: 'cockatielSpans' },
+  { what: 'beside an unsampled trace', ours: 'unsampled', baseline: 'cockatielUnsampled' },
 ]
 
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN
+const PLAN: Plan = { pairs: 5, warmUpMs: 1000, measureMs: 1000 }
 
 /** Compiled as the package is, since tsx's own helpers would be timed too. */
 async function compileSubject(): Promise<string> {
@@ -48,26 +45,16 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
   await once(collector.listen(0, '127.0.0.1'), 'listening')
   const endpoint = `http://127.0.0.1:${(collector.address() as AddressInfo).port}`
   const script = await compileSubject()
-  const microsecondsOf = async (subject: Subject, calls: number): Promise<number> => {
-    const words = [script, subject, String(quick ? 2000 : calls), endpoint]
-    const { stdout, stderr } = await promisify(execFile)(process.execPath, words, { env: {} })
-    if (stderr) throw new Error(`${subject} is not a fair run: ${stderr}`)
-    return Number(stdout)
-  }
+  const program = (subject: Subject): Program => ({ script, words: [subject, endpoint], env: {} })
 
   const rows: Record<string, object> = {}
   try {
-    for (const { what, ours, baseline, target, calls } of COMPARISONS) {
-      const rounds: [number, number][] = []
-      while (rounds.length < (quick ? 1 : 5)) {
-        rounds.push([await microsecondsOf(ours, calls), await microsecondsOf(baseline, calls)])
-      }
-      const ourCost = median(rounds.map(([cost]) => cost))
-      const theirCost = median(rounds.map(([, cost]) => cost))
+    for (const { what, ours, baseline, target } of ROWS) {
+      const result = await compare(program(ours), program(baseline), quick ? QUICK_PLAN : PLAN)
       rows[what] = {
-        'our CPU µs': Number(ourCost.toFixed(2)),
-        'baseline CPU µs': Number(theirCost.toFixed(2)),
-        ratio: Number((ourCost / theirCost).toFixed(2)),
+        'our CPU µs': Number(result.ours.toFixed(2)),
+        'baseline CPU µs': Number(result.baseline.toFixed(2)),
+        ratio: `${result.ratio.toFixed(2)} ± ${result.error.toFixed(2)}`,
         ...(target && { 'at most': target }),
       }
     }

@@ -1,4 +1,4 @@
-/** Runs one way of making a call, in a process of its own, and prints its CPU microseconds per call. */
+/** Makes one kind of call for as many milliseconds as its parent asks, and answers with its totals so far. */
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { trace } from '@opentelemetry/api'
 import { observe, retry } from '@retrylens/sdk'
@@ -13,7 +13,7 @@ interface Way {
 /** Flushing this often keeps the stock span processor from dropping spans, and ours from folding them. */
 const CALLS_PER_FLUSH = 2000
 
-const [subject, calls, endpoint] = process.argv.slice(2)
+const [subject, endpoint] = process.argv.slice(2)
 const work = async (): Promise<number> => 1
 const policy = cockatielRetry(handleAll, { maxAttempts: 2, backoff: new ExponentialBackoff() })
 const ourCall = (): Promise<number> => retry(work, { operation: 'load', dependency: 'db', idempotent: true })
@@ -84,18 +84,23 @@ const WAYS = {
 
 export type Subject = keyof typeof WAYS
 
-async function microsecondsPerCall({ call, flush }: Way, count: number): Promise<number> {
-  const before = process.cpuUsage()
-  for (let done = 1; done <= count; done++) {
-    await call()
-    if (done % CALLS_PER_FLUSH === 0 || done === count) await flush?.()
+const { call, flush }: Way = await WAYS[subject as Subject]()
+const storage = new AsyncLocalStorage()
+let calls = 0
+
+async function callFor(milliseconds: number): Promise<void> {
+  const endsAt = performance.now() + milliseconds
+  for (; performance.now() < endsAt; calls += CALLS_PER_FLUSH) {
+    for (let done = 0; done < CALLS_PER_FLUSH; done++) await call()
+    await flush?.()
   }
-  const { user, system } = process.cpuUsage(before)
-  return (user + system) / count
 }
 
-const way: Way = await WAYS[subject as Subject]()
-await new AsyncLocalStorage().run('a request', async () => {
-  await microsecondsPerCall(way, Number(calls) / 2)
-  console.log(await microsecondsPerCall(way, Number(calls)))
-})
+function report(): void {
+  const { user, system } = process.cpuUsage()
+  process.send?.({ calls, cpuMicros: user + system })
+}
+
+process.on('message', (milliseconds: number) => storage.run('a request', callFor, milliseconds).then(report))
+process.on('disconnect', () => process.exit())
+report()
