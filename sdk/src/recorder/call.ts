@@ -36,7 +36,7 @@ export class Call {
   // The rest of the fields are the recorder's own.
   /** False when nobody listens, so that attempts skip their clocks and classification. */
   recording: boolean
-  readonly order: number = ++state.callsBegun
+  order: number = ++state.callsBegun
   readonly otelContext: Context | undefined
   /** The `observe` call that records this one's attempts in its place. */
   observer: Call | undefined = undefined
@@ -55,8 +55,7 @@ export class Call {
   private keepsSuccess: boolean | undefined = undefined
 
   /** A call that has a `sibling` takes that one's place in the trace, whatever is active now. */
-  constructor(options: CallOptions, scope: Scope, sibling?: Call) {
-    const otel = registry()
+  constructor(options: CallOptions, scope: Scope, sibling?: Pick<Call, 'otelContext'>) {
     this.operation = options.operation
     this.dependency = options.dependency
     this.library = options.library
@@ -65,8 +64,8 @@ export class Call {
     this.idempotencyKey = options.idempotencyKey
     this.correlationId = options.correlationId?.toString() || scope.correlationId
     this.enclosing = nearestRunning(scope.attempt)
-    this.otelContext = sibling ? sibling.otelContext : activeContext(otel)
-    this.recording = state.sink !== undefined || otel?.metrics !== undefined
+    this.otelContext = sibling ? sibling.otelContext : activeContext()
+    this.recording = isRecording()
   }
 
   /** Begins the next attempt, which makes the one before it, if it failed, a `retry`. Any async context will do. */
@@ -136,6 +135,9 @@ export class Call {
     return this.keepsSuccess
   }
 }
+
+/** Whether anybody listens: our export, or the application's metrics. */
+export const isRecording = (): boolean => state.sink !== undefined || registry()?.metrics !== undefined
 
 export function isSampled(span: SpanContext | undefined): span is SpanContext {
   return span !== undefined && (span.traceFlags & TraceFlags.SAMPLED) !== 0

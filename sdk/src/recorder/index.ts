@@ -22,9 +22,10 @@ import { Call, type CallOptions, nearestRunning } from './call.ts'
 import { currentScope } from './state.ts'
 
 export { type Attempt, type Watched, watch } from './attempt.ts'
-export type { Call, CallOptions } from './call.ts'
+export { type Call, type CallOptions, isRecording } from './call.ts'
+export { DeferredAttempt } from './deferred.ts'
 export type { Failure } from './failure.ts'
-export { currentScope, shared } from './state.ts'
+export { currentScope, type Scope, shared } from './state.ts'
 export { reportFault, warnOnce } from './warn.ts'
 
 /** Begins a call. It takes its enclosing attempt, correlation ID and trace from the async context, here and now. */

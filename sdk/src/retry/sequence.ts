@@ -1,6 +1,15 @@
 import type { StopReason } from '../attributes.ts'
 import { classifyError, classifyResponse, type Failure, isFailedResponse, isRetryable } from '../classify/index.ts'
-import { type Attempt, beginCall, type Call, currentScope } from '../recorder/index.ts'
+import {
+  type Attempt,
+  beginCall,
+  type Call,
+  type CallOptions,
+  currentScope,
+  DeferredAttempt,
+  isRecording,
+  type Scope,
+} from '../recorder/index.ts'
 import { type Bounds, inheritedLimits, Try, type Work } from './attempt.ts'
 import { chooseDelay } from './backoff.ts'
 import { applyClassify, explainUnknown, tellOfFailure } from './hooks.ts'
@@ -36,7 +45,7 @@ export class Sequence<T> implements Bounds {
   private readonly work: Work<T>
   private readonly settings: Settings
   private readonly request: RequestFacts | undefined
-  private readonly call: Call
+  private readonly scope: Scope
   private readonly quota: Quota | undefined
   private readonly limiter: Limiter | undefined
   /** What the quota gets back if the running attempt succeeds. */
@@ -53,45 +62,53 @@ export class Sequence<T> implements Bounds {
     this.work = work
     this.settings = settings
     this.request = request
+    this.scope = scope
     this.quota = throttles.quota(key, settings.quota)
     this.limiter = settings.mode === 'adaptive' ? throttles.limiter(key) : undefined
     this.refund = this.quota?.successRefund ?? 0
-    this.call = beginCall(
-      {
-        operation: settings.operation ?? (work.name || 'retry'),
-        dependency: settings.dependency,
-        library: 'retrylens',
-        maxAttempts: settings.maxAttempts,
-        idempotent: settings.idempotent,
-        idempotencyKey: request?.idempotencyKey,
-        correlationId: settings.correlationId,
-      },
-      scope,
-    )
+  }
+
+  callOptions(): CallOptions {
+    const { settings } = this
+    return {
+      operation: settings.operation ?? (this.work.name || 'retry'),
+      dependency: settings.dependency,
+      library: 'retrylens',
+      maxAttempts: settings.maxAttempts,
+      idempotent: settings.idempotent,
+      idempotencyKey: this.request?.idempotencyKey,
+      correlationId: settings.correlationId,
+    }
   }
 
   run(): Promise<T> {
     if (this.signals.length > 0) this.throwIfAborted()
-    return this.limiter && !this.limiter.tryAcquire() ? this.runInTurn() : this.runFirst()
+    const { scope, limiter } = this
+    if (!limiter && !scope.attempt && !isRecording()) return this.runFirst(new DeferredAttempt(this, scope))
+    const call = beginCall(this.callOptions(), scope)
+    return limiter && !limiter.tryAcquire() ? this.runInTurn(call) : this.runFirst(this.nextAttempt(call))
   }
 
   /** Most calls end here, so this path makes one promise and no timer. */
-  private runFirst(): Promise<T> {
-    const attempt = this.nextAttempt()
-    return new Try(attempt, this).run(this.work).then(
-      (value) => (isFailedResponse(value) ? this.recover(attempt, value, false) : this.succeed(attempt, value)),
-      (error) => this.recover(attempt, error, true),
+  private runFirst(first: Attempt | DeferredAttempt): Promise<T> {
+    return new Try(first, this).run(this.work).then(
+      (value) => {
+        if (isFailedResponse(value)) return this.recover(first.attempt, value, false)
+        return this.succeed(first instanceof DeferredAttempt ? first.release() : first, value)
+      },
+      (error) => this.recover(first.attempt, error, true),
     )
   }
 
-  private async runInTurn(): Promise<T> {
-    if (await this.limiter?.acquire(this.timeLeft(), this.signals)) return this.runFirst()
+  private async runInTurn(call: Call): Promise<T> {
+    if (await this.limiter?.acquire(this.timeLeft(), this.signals)) return this.runFirst(this.nextAttempt(call))
     this.throwIfAborted()
-    this.call.markEnclosingAttempts()
-    throw refusedTurn(this.call.operation)
+    call.markEnclosingAttempts()
+    throw refusedTurn(call.operation)
   }
 
   private async recover(first: Attempt, firstResult: unknown, firstThrew: boolean): Promise<T> {
+    const { call } = first
     let [attempt, result, threw] = [first, firstResult, firstThrew]
     while (threw || isFailedResponse(result)) {
       attempt.stop()
@@ -101,16 +118,16 @@ export class Sequence<T> implements Bounds {
       const failure = applyClassify(this.settings, result, this.request?.refine(builtIn, result) ?? builtIn)
       tellOfFailure(this.settings, attempt, result, failure)
       attempt.failAs(failure)
-      this.noteQuota()
+      this.noteQuota(call)
       this.limiter?.update(failure.errorClass === 'throttle', this.cutsAtSend)
 
       const stopReason = this.refusal(attempt, failure) ?? (await this.backOff(attempt, failure))
-      if (stopReason === 'unknown') explainUnknown(this.call.operation, failure)
+      if (stopReason === 'unknown') explainUnknown(call.operation, failure)
       if (stopReason) return this.giveUp(stopReason, attempt, result, threw)
 
       // Only now is it certain that the caller will not get this response.
       release(response)
-      attempt = this.nextAttempt()
+      attempt = this.nextAttempt(call)
       try {
         result = await new Try(attempt, this).run(this.work)
         threw = false
@@ -122,9 +139,9 @@ export class Sequence<T> implements Bounds {
     return this.succeed(attempt, result as T)
   }
 
-  private nextAttempt(): Attempt {
+  private nextAttempt(call: Call): Attempt {
     if (this.limiter) this.cutsAtSend = this.limiter.cuts
-    return this.call.attempt()
+    return call.attempt()
   }
 
   /** Why no retry may follow, time and quota aside. */
@@ -139,13 +156,14 @@ export class Sequence<T> implements Bounds {
 
   /** Pays and waits for the next attempt, or says why there is none. */
   private async backOff(attempt: Attempt, failure: Failure): Promise<StopReason | undefined> {
+    const { call } = attempt
     const delay = chooseDelay(this.settings, attempt.number, failure, this.timeLeft())
     if (delay === undefined) return 'time_budget'
     const cost = this.quota ? this.quota.take(failure.errorClass) : 0
     if (cost === undefined) return 'quota'
     this.refund = cost
-    this.noteQuota()
-    this.call.planBackoff(delay)
+    this.noteQuota(call)
+    call.planBackoff(delay)
     // An exported outcome cannot be taken back, so a wait that may yet end the call is seen out first.
     const mayEndCall = this.signals.length > 0 || this.limiter || this.timeLeft() - delay < LATE_TIMER_MS
     if (delay > SHORT_WAIT_MS && !mayEndCall) attempt.conclude('retry')
@@ -155,24 +173,25 @@ export class Sequence<T> implements Bounds {
     const aborted = firstAborted(this.signals)
     if (hasTurn && !aborted && this.timeLeft() > 0) return undefined
     this.quota?.refund(cost)
-    this.noteQuota()
+    this.noteQuota(call)
     return aborted ? 'aborted' : 'time_budget'
   }
 
-  private succeed(attempt: Attempt, value: T): T {
+  private succeed(attempt: Attempt | undefined, value: T): T {
     this.quota?.refund(this.refund)
     this.limiter?.update(false, this.cutsAtSend)
-    this.noteQuota()
+    if (!attempt) return value
+    this.noteQuota(attempt.call)
     attempt.settle(value)
-    this.call.end()
+    attempt.call.end()
     return value
   }
 
   private giveUp(reason: StopReason, last: Attempt, result: unknown, threw: boolean): T {
     // A call that is limited to one attempt leaves retrying to the layer around it.
     const usedUp = reason === 'max_attempts' ? last.number > 1 : reason === 'time_budget' || reason === 'quota'
-    if (usedUp) this.call.markEnclosingAttempts()
-    this.call.end(reason)
+    if (usedUp) last.call.markEnclosingAttempts()
+    last.call.end(reason)
     if (reason === 'aborted') {
       release(responseOf(result))
       this.throwIfAborted()
@@ -181,8 +200,8 @@ export class Sequence<T> implements Bounds {
     return result as T
   }
 
-  private noteQuota(): void {
-    if (this.quota) this.call.setQuota(this.quota.available, this.quota.capacity)
+  private noteQuota(call: Call): void {
+    if (this.quota) call.setQuota(this.quota.available, this.quota.capacity)
   }
 
   private timeLeft(): number {
