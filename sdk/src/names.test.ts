@@ -1,6 +1,8 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { isIdempotentRequest, requestNames, templatePath } from './names.ts'
+import { isIdempotentRequest, requestNames } from './names.ts'
+
+const operationOf = (path: string, method?: string) => requestNames(method, path, 'http://a.example').operation
 
 test.each([
   ['/', '/'],
@@ -14,7 +16,15 @@ test.each([
   ['/bot123:AAHdqTcvCH1vGWJxfSeo/sendMessage', '/{id}/sendMessage'],
   ['/.well-known/openid-configuration', '/.well-known/openid-configuration'],
   ['/g/h/i/j/k/l/m/n/o/p', '/g/h/i/j/k/l/m/n/*'],
-])('%s is named %s', (path, name) => expect(templatePath(path)).toBe(name))
+])('%s is named %s', (path, name) => expect(operationOf(path)).toBe(`GET ${name}`))
+
+test('names are the same when remembered, and after more than can be remembered', () => {
+  const word = (number: number) => `w${[...String(number)].map((digit) => 'ghijklmnop'[digit]).join('')}`
+  for (let number = 0; number < 6000; number++) {
+    const path = `/${word(number >> 2)}/${number}/${word(number % 2)}`
+    expect(operationOf(path, 'purge')).toBe(`PURGE ${path.replace(/\d+/, '{id}')}`)
+  }
+})
 
 test('names hold no credentials, and any text gives a short one', () => {
   expect(requestNames('post', 'https://user:pw@api.example.com:8443/charges?sig=1')).toEqual({
@@ -22,7 +32,7 @@ test('names hold no credentials, and any text gives a short one', () => {
     operation: 'POST /charges',
   })
   expect(requestNames('GET', 'data:text/plain,secret').operation).toBe('GET /')
-  expect(templatePath(`/${'aB'.repeat(1e6)}`)).toBe('/{id}')
+  expect(operationOf(`/${'aB'.repeat(1e6)}`)).toBe('GET /{id}')
   const isShort = (url: string) => requestNames('GET', url).operation.length < 700
   fc.assert(fc.property(fc.oneof(fc.webUrl({ size: 'large' }), fc.string()), isShort), { seed: 1 })
 })

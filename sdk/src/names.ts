@@ -35,24 +35,58 @@ function templateSegment(segment: string): string {
   return `${isFixed(resource) ? resource : '{id}'}:${verb}`
 }
 
-/** A path without its query, and with `{id}` for every segment that does not read as words. */
-export function templatePath(path: string): string {
+/** The start of an operation's name, and the longer ones that have been seen, by their next segment. */
+interface Prefix {
+  text: string
+  longer: Map<string, Prefix>
+}
+
+const MAX_PREFIXES = 2000
+/** Remembering names spares a request most of the checks above, and gives the summaries a string that they know. */
+const prefixesByMethod = new Map<string, Prefix>()
+let prefixCount = 0
+
+function remember(known: Map<string, Prefix>, key: string, text: string): Prefix {
+  if (++prefixCount > MAX_PREFIXES) {
+    prefixesByMethod.clear()
+    prefixCount = 0
+  }
+  const prefix = { text, longer: new Map() }
+  known.set(key, prefix)
+  return prefix
+}
+
+function extend({ text, longer }: Prefix, segment: string): Prefix {
+  const fixed = longer.get(segment)
+  if (fixed) return fixed
+  const template = templateSegment(segment)
+  return longer.get(template) ?? remember(longer, template, `${text}/${template}`)
+}
+
+/** The method, and the path without its query and with `{id}` for every segment that does not read as words. */
+function operationName(method: string, path: string): string {
   const end = path.search(/[?#]/)
   const bare = path.slice(0, Math.min(end < 0 ? path.length : end, MAX_PATH_LENGTH))
-  let template = ''
+  let prefix = prefixesByMethod.get(method) ?? remember(prefixesByMethod, method, `${method} `)
   let start = bare.startsWith('/') ? 1 : 0
   for (let segments = 0; segments < MAX_SEGMENTS; segments++) {
     const slash = bare.indexOf('/', start)
-    template += `/${templateSegment(bare.slice(start, slash < 0 ? bare.length : slash))}`
-    if (slash < 0) return template
+    prefix = extend(prefix, bare.slice(start, slash < 0 ? bare.length : slash))
+    if (slash < 0) return prefix.text
     start = slash + 1
   }
-  return `${template}/*`
+  return `${prefix.text}/*`
 }
 
-export function operationName(method: string | undefined, path: string): string {
-  return `${(method ?? 'GET').toUpperCase()} ${templatePath(path)}`
-}
+/** `toUpperCase` is a call into the runtime, which the usual methods are spared. */
+const USUAL_METHODS = new Map(
+  [...IDEMPOTENT_METHODS, 'POST', 'PATCH'].flatMap((name) => [
+    [name, name],
+    [name.toLowerCase(), name],
+  ]),
+)
+const upperCase = (method: string | undefined): string =>
+  method == null ? 'GET' : (USUAL_METHODS.get(method) ?? method.toUpperCase())
 
 /** An optional origin, and a path that a URL parser would leave as it is. */
 const PLAIN_URL = /^(https?:\/\/[\w.:-]{1,260})?((?:\/[\w~-][\w.~:@-]{0,255}){1,16})(?:$|[?#])/
@@ -61,7 +95,9 @@ const hosts = new Map<string, string>()
 
 /** Parsing is the dearest step in naming a request, so of a plain URL only the origin is parsed, and only once. */
 function locate(url: string, base: string | URL | undefined): Pick<URL, 'host' | 'pathname'> {
-  const [, origin = base, pathname] = PLAIN_URL.exec(url) ?? []
+  const plain = PLAIN_URL.exec(url)
+  const origin = plain?.[1] ?? base
+  const pathname = plain?.[2]
   if (pathname === undefined || typeof origin !== 'string') return new URL(url, base)
   let host = hosts.get(origin)
   if (host === undefined) {
@@ -77,9 +113,12 @@ export function requestNames(method: string | undefined, url: string | URL, base
   try {
     const { host, pathname } = url instanceof URL ? url : locate(url, base)
     // Without a host, as in `data:`, the path is content.
-    return { dependency: host || 'unknown', operation: operationName(method, host ? pathname : '') }
+    return { dependency: host || 'unknown', operation: operationName(upperCase(method), host ? pathname : '') }
   } catch {
-    return { dependency: 'unknown', operation: operationName(method, /^\/(?!\/)/.test(`${url}`) ? `${url}` : '') }
+    return {
+      dependency: 'unknown',
+      operation: operationName(upperCase(method), /^\/(?!\/)/.test(`${url}`) ? `${url}` : ''),
+    }
   }
 }
 
@@ -89,16 +128,12 @@ export function idempotencyKeyOf(headers: HeadersLike): string | undefined {
 
 /** Whether the method only reads. */
 export function isSafeMethod(method: string | undefined): boolean {
-  return SAFE_METHODS.has((method ?? 'GET').toUpperCase())
-}
-
-function isIdempotentMethod(method: string | undefined): boolean {
-  return IDEMPOTENT_METHODS.has((method ?? 'GET').toUpperCase())
+  return SAFE_METHODS.has(upperCase(method))
 }
 
 /** Whether sending a request twice is safe: by its method, an Idempotency-Key, or a precondition. */
 export function isIdempotentRequest(method: string | undefined, headers?: HeadersLike): boolean {
-  if (isIdempotentMethod(method) || idempotencyKeyOf(headers)) return true
+  if (IDEMPOTENT_METHODS.has(upperCase(method)) || idempotencyKeyOf(headers)) return true
   const ifMatch = readHeader(headers, 'if-match')
   // `If-Match: *` still holds after the first write, so it does not stop a second.
   return (!!ifMatch && ifMatch !== '*') || readHeader(headers, 'if-none-match') === '*'

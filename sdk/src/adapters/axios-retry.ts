@@ -5,8 +5,9 @@ import { type AnyFunction, patchMethod, safely, wrapOnce } from './patch.ts'
 
 const LIBRARY = 'axios-retry'
 const DEFAULT_RETRIES = 3
+const NODE_ADAPTERS = new Set(['http', 'httpAdapter'])
 
-type Adapter = (config: Config) => Promise<unknown>
+type Adapter = ((config: Config) => Promise<unknown>) & { [PASS]?: Pass }
 
 interface RetryState {
   retries?: number
@@ -46,7 +47,7 @@ const defaultExports = shared('axios', () => new WeakMap<object, Axios>())
 /** axios copies a config for each retry but keeps its functions, so our adapter is what links the passes of a call. */
 const PASS = Symbol('retrylens.pass')
 
-const passOf = ({ adapter }: Config): Pass | undefined => (adapter as { [PASS]?: Pass } | undefined)?.[PASS]
+const passOf = ({ adapter }: Config): Pass | undefined => (adapter as Adapter | undefined)?.[PASS]
 
 /** Makes a copy of axios known, so that its instances can be watched. */
 export function noteAxios(axios: object): void {
@@ -105,10 +106,7 @@ function divert(instance: Axios, config: Config, pass: Pass, defaults: RetryStat
     }
     try {
       // Any adapter but the one for node:http may hold a retry loop of its own.
-      const answer =
-        send.name === 'http' || send.name === 'httpAdapter'
-          ? sendDirectly(attempt, () => send(sent))
-          : attempt.run(send, sent)
+      const answer = NODE_ADAPTERS.has(send.name) ? sendDirectly(attempt, () => send(sent)) : attempt.run(send, sent)
       return answer.then(succeeded, failed)
     } catch (error) {
       return failed(error as undefined)
@@ -117,7 +115,8 @@ function divert(instance: Axios, config: Config, pass: Pass, defaults: RetryStat
   pass.call = call
   pass.config = config
   pass.adapter = adapter
-  config.adapter = Object.assign(watched, { [PASS]: pass })
+  watched[PASS] = pass
+  config.adapter = watched
 }
 
 function finish({ call, config, adapter }: Pass): void {

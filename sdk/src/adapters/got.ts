@@ -63,6 +63,17 @@ function destroyed(request: Request, watch: Watch, error: unknown): void {
   else attempt.call.end()
 }
 
+function announceRetry(
+  request: Request,
+  watch: Watch,
+  emit: Request['emit'],
+  args: Parameters<Request['emit']>,
+): boolean {
+  watch.retried = true
+  setTimeout(end, HANDOVER_MS, request, watch).unref()
+  return retrying.run(watch.attempt.call, () => emit.apply(request, args))
+}
+
 function patch(prototype: Request): void {
   expectMethods(prototype, '_makeRequest', '_beforeError', '_destroy')
   patchMethod(
@@ -101,16 +112,13 @@ function patch(prototype: Request): void {
     'emit',
     (original) =>
       function (this: Request, ...args) {
-        const [event, response] = args
         const watch = this[ATTEMPT]
-        if (!watch) return original.apply(this, args)
-        if (event === 'response') watch.response = response
+        const event = args[0]
+        if (watch && event === 'retry') return announceRetry(this, watch, original, args)
+        if (watch && event === 'response') watch.response = args[1]
         // A stream that was read to its end is never destroyed. A promise has yet to parse the body and run its hooks.
-        if (event === 'end' && isStream(this)) destroyed(this, watch, undefined)
-        if (event !== 'retry') return original.apply(this, args)
-        watch.retried = true
-        setTimeout(end, HANDOVER_MS, this, watch).unref()
-        return retrying.run(watch.attempt.call, () => original.apply(this, args))
+        if (watch && event === 'end' && isStream(this)) destroyed(this, watch, undefined)
+        return original.apply(this, args)
       },
   )
 }

@@ -28,8 +28,8 @@ const bucketOf = (startMs: number): number => Math.floor(startMs / BUCKET_MS)
 /** Attempts that are counted, and have no span of their own. */
 export class Summaries {
   private readonly byKey = new Map<string, Summary>()
-  /** Each operation's latest summary of first-try successes, which spares the busiest path its key. */
-  private readonly latest = new Map<string, { dependency: string | undefined; summary: Summary }>()
+  /** The latest summary of first-try successes, by operation and dependency, which spares the busiest path its key. */
+  private readonly latest = new Map<string, Map<string | undefined, Summary>>()
 
   get size(): number {
     return this.byKey.size
@@ -37,8 +37,7 @@ export class Summaries {
 
   addFirstTrySuccess(call: Call, startMs: number): void {
     const { operation, dependency } = call
-    const known = this.latest.get(operation)
-    let summary = known && known.dependency === dependency ? known.summary : undefined
+    let summary = this.latest.get(operation)?.get(dependency)
     if (summary?.bucket !== bucketOf(startMs)) {
       summary = this.find(bounded(operation, MAX_NAME), startMs, {
         [ATTR.dependency]: dependency && bounded(dependency, MAX_NAME),
@@ -46,7 +45,10 @@ export class Summaries {
         [ATTR.outcome]: 'success',
         [ATTR.library]: call.library,
       })
-      if (summary?.name === operation) this.latest.set(operation, { dependency, summary })
+      // Names that were cut or folded are not kept, so this is no larger than the summaries.
+      if (summary?.name === operation && summary.attributes[ATTR.dependency] === dependency) {
+        this.latest.set(operation, (this.latest.get(operation) ?? new Map()).set(dependency, summary))
+      }
     }
     if (summary) count(summary, 1, call.quotaAvailable, call.quotaCapacity)
   }
