@@ -1,4 +1,4 @@
-import { beginCall, type Call, warnOnce, watch } from '../recorder/index.ts'
+import { beginCall, type Call, shared, warnOnce, watch } from '../recorder/index.ts'
 import { endCall, isLayer, sendDirectly, usedAllAttempts } from './call.ts'
 import { ownerOf, patchMethod, safely } from './patch.ts'
 
@@ -36,7 +36,7 @@ interface Stack {
 }
 
 /** One strategy serves all of a client's calls. Only the error that it is asked about says which one it is deciding. */
-const callsByError = new WeakMap<object, Call>()
+const callsByError = shared('aws-sdk', () => new WeakMap<object, Call>())
 
 function noteQuota(call: Call, strategy: Strategy | undefined): boolean {
   const available = (strategy?.standardRetryStrategy ?? strategy)?.capacity

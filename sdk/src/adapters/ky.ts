@@ -1,6 +1,8 @@
 import { type Call, watch } from '../recorder/index.ts'
-import { attemptsFor, beginRequest, describeRequest, type Ending, endCall, timedOut } from './call.ts'
+import { isNodesFetch } from '../recorder/responses.ts'
+import { attemptsFor, beginRequest, describeRequest, type Ending, endCall, sendDirectly, timedOut } from './call.ts'
 import { type AnyFunction, patchMethod, safely, wrapOnce } from './patch.ts'
+import { dispatchers } from './undici.ts'
 
 const LIBRARY = 'ky'
 const DEFAULT_RETRIES = 2
@@ -20,7 +22,7 @@ type Result = Promise<unknown> & Record<string, (...args: unknown[]) => unknown>
 type Send = (input: unknown, options?: Options) => Result
 
 /** Hooks see our fetch among the options, and may pass them to a new call. This leads back to the application's. */
-const ORIGINAL = Symbol('retrylens.fetch')
+const ORIGINAL = Symbol.for('retrylens.ky.fetch')
 
 function retryOf({ retry }: Options): { limit?: number; methods?: string[] } | undefined {
   return typeof retry === 'number' ? { limit: retry } : retry
@@ -43,7 +45,10 @@ function watchFetch(call: Call, options: Options, ending: Ending): Fetch {
     }
     const failed = (error: unknown): void =>
       attempt.fail(request.signal.aborted && !ending.signal?.aborted ? timedOut() : error)
-    return watch(() => attempt.run(() => fetch(request, init)), answered, failed)
+    const send = (): Promise<Response> => fetch(request, init)
+    // Inside another attempt, async context is on anyway.
+    const isDirect = !call.enclosing && isNodesFetch(fetch) && !dispatchers.anyRetries
+    return watch(() => (isDirect ? sendDirectly(attempt, send) : attempt.run(send)), answered, failed)
   }
   watched[ORIGINAL] = fetch
   return watched

@@ -1,6 +1,5 @@
-import type { HeadersLike } from '../classify/index.ts'
-import { classifyStatus } from '../classify/index.ts'
-import type { Attempt, Call } from '../recorder/index.ts'
+import { classifyStatus, type HeadersLike } from '../classify/index.ts'
+import { type Attempt, type Call, shared } from '../recorder/index.ts'
 import { attemptsFor, beginRequest, describeRequest, endCall, sendDirectly } from './call.ts'
 import { type AnyFunction, expectMethods, safely, wrapOnce } from './patch.ts'
 import { originLearner } from './undici-origin.ts'
@@ -8,7 +7,7 @@ import { originLearner } from './undici-origin.ts'
 const LIBRARY = 'undici'
 const UNKNOWN_ORIGIN = 'http://unknown'
 /** A property, since an entry in a WeakMap would keep every request alive until a full garbage collection. */
-const CALL = Symbol('retrylens.call')
+const CALL = Symbol.for('retrylens.undici.call')
 
 interface Options {
   method: string
@@ -37,8 +36,14 @@ const CALLBACKS = {
 }
 const UPGRADES = new Set<string | symbol>(['onRequestUpgrade', 'onUpgrade'])
 
-/** The attempt whose dispatch is on the stack. A retrying dispatcher inside it is a nested layer. */
-let dispatching: Attempt | undefined
+interface Dispatchers {
+  /** Whether the process has a retrying dispatcher, which any `fetch` may then be using. */
+  anyRetries: boolean
+  /** The attempt whose dispatch is on the stack. A retrying dispatcher inside it is a nested layer. */
+  dispatching: Attempt | undefined
+}
+
+export const dispatchers = shared<Dispatchers>('undici', () => ({ anyRetries: false, dispatching: undefined }))
 
 function follow(call: Call, options: Options, retrier: RetryHandler): void {
   const { start, end, error, skip } = retrier.onResponseStart ? CALLBACKS.current : CALLBACKS.undici6
@@ -100,9 +105,10 @@ function begin(options: Options, retrier: RetryHandler): Call | undefined {
  * new Agent().compose(watchUndici, interceptors.retry())
  */
 export function watchUndici<F extends AnyFunction>(dispatch: F): F {
+  dispatchers.anyRetries = true
   const learnOrigin = originLearner()
   const watched: Dispatch = (options, retrier) => {
-    const outer = dispatching
+    const outer = dispatchers.dispatching
     if (!(CALL in retrier)) {
       const first = (): Call | undefined => safely(LIBRARY, () => begin(options, retrier))
       retrier[CALL] = outer ? outer.run(first) : first()
@@ -112,11 +118,11 @@ export function watchUndici<F extends AnyFunction>(dispatch: F): F {
     // An attempt that is still running was begun a moment ago, by another copy of this interceptor.
     if (!call || call.last?.running) return send()
     const attempt = call.attempt()
-    dispatching = attempt
+    dispatchers.dispatching = attempt
     try {
       return sendDirectly(attempt, options.origin || attempt.number > 1 ? send : () => learnOrigin(call, send))
     } finally {
-      dispatching = outer
+      dispatchers.dispatching = outer
     }
   }
   return watched as unknown as F

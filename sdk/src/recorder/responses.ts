@@ -1,7 +1,7 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel'
 import type { HeadersLike } from '../classify/index.ts'
 import type { Attempt } from './attempt.ts'
-import { activeAttempt } from './index.ts'
+import { activeAttempt, shared } from './index.ts'
 
 /**
  * Responses arrive in the async context of whoever opened the socket, so each request is tied to its attempt first.
@@ -76,12 +76,18 @@ const FETCH_WATCHER: ProxyHandler<typeof fetch> = {
   },
 }
 
+const nodesFetches = shared('fetches', () => new WeakSet<object>())
+
+/** Whether this is Node's own `fetch` with only our watcher around it, so that it holds no code of the application. */
+export const isNodesFetch = (fetch: object): boolean => nodesFetches.has(fetch)
+
 /** Lets each attempt know whether its last HTTP request got a 4xx or 5xx answer. Returns how to stop. */
 export function watchResponses(): () => void {
   for (const [channel, listener] of LISTENERS) subscribe(channel, listener)
   const original = globalThis.fetch
   // Node's --no-experimental-fetch leaves none.
   const watched = typeof original === 'function' && new Proxy(original, FETCH_WATCHER)
+  if (watched && Function.prototype.toString.call(original).includes('internal/deps/undici/')) nodesFetches.add(watched)
   if (watched) Reflect.set(globalThis, 'fetch', watched)
   return () => {
     if (globalThis.fetch === watched) Reflect.set(globalThis, 'fetch', original)

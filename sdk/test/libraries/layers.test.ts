@@ -76,15 +76,39 @@ test.concurrent('a client with its retries off is no layer inside another', asyn
   context.expect(sink.attempts().map(({ library }) => library)).toEqual(['p-retry', 'p-retry', 'p-retry'])
 })
 
-test.concurrent.for(['p-retry', 'axios-retry', 'ky', 'undici RetryAgent', 'undici interceptor', 'aws-sdk'])(
-  '%s counts once under register and by hand together',
-  async (name, context) => {
+test.concurrent.for([
+  ['a retrying dispatcher', 'setGlobalDispatcher(new RetryAgent(new Agent(), { maxRetries: 1, minTimeout: 1 }))'],
+  ['a retrying global fetch', 'globalThis.fetch = createFetch({ maxAttempts: 2, baseDelayMs: 1 })'],
+])('ky is linked to %s that it was not told of', async ([, setUp], context) => {
+  const { sink, program } = await startStage(context)
+  await program(`
+    import { createFetch } from '@retrylens/sdk'
+    import ky from 'ky'
+    import { Agent, RetryAgent, setGlobalDispatcher } from 'undici'
+    await ky(url + '/ok-1').text()
+    ${setUp}
+    await ky(url + '/down-1', { retry: { limit: 1, shouldRetry: () => true, delay: () => 1 } }).catch(ignore)
+  `)
+  const [, { sequenceId }] = sink.attempts({ library: 'ky' })
+  context.expect(sink.figures({ parentSequenceId: sequenceId })).toMatchObject({ calls: 2, attempts: 4 })
+})
+
+const WRAPPED = ['p-retry', 'axios-retry', 'ky', 'undici RetryAgent', 'undici interceptor', 'aws-sdk']
+
+// What is required is another copy of the SDK than that of `register`.
+test.concurrent.for(WRAPPED.flatMap((name) => ['import', 'require'].map((load) => [name, load])))(
+  '%s counts once under register together with an adapter by %s',
+  async ([name, load], context) => {
     const { sink, program } = await startStage(context)
     const { warnings } = await program(`
-      import * as hand from '@retrylens/sdk/adapters'
-      await (await clients['${name}']({ load: (name) => import(name), url, hand }))('flaky-1')
+      const require = (await import('node:module')).createRequire(process.cwd() + '/')
+      const hand = await ${load}('@retrylens/sdk/adapters')
+      await client('${name}').then((send) => send('flaky-1'))
+      await (await clients['${name}']({ load: (name) => import(name), url, hand }))('flaky-2')
     `)
     context.expect(warnings).toEqual([])
-    context.expect(sink.figures()).toMatchObject({ calls: 1, attempts: 3, recovered: 1 })
+    context.expect(sink.figures()).toMatchObject({ calls: 2, attempts: 6, recovered: 2 })
+    const planned = sink.attempts({ attempt: 2 }).map(({ plannedBackoffMs }) => typeof plannedBackoffMs)
+    context.expect(planned[1]).toBe(planned[0])
   },
 )
