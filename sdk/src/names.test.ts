@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { isIdempotentRequest, requestNames } from './names.ts'
+import { requestNames } from './names.ts'
 
 const operationOf = (path: string, method?: string) => requestNames(method, path, 'http://a.example').operation
 
@@ -64,15 +64,3 @@ test('a URL as text is named as it is once parsed', () => {
   }
   fc.assert(fc.property(fc.constantFrom(...origins), paths, agrees), { seed: 1, numRuns: 2000 })
 })
-
-test.each([
-  ['get', undefined, true],
-  ['PUT', {}, true],
-  ['POST', {}, false],
-  ['PATCH', { 'Idempotency-Key': '' }, false],
-  ['POST', ['Idempotency-Key', 'k'], true],
-  ['PATCH', new Headers({ 'if-match': '"v1"' }), true],
-  ['PATCH', { 'if-match': '*' }, false],
-  ['POST', [['If-None-Match', '*']], true],
-  ['POST', { 'if-none-match': '"v1"' }, false],
-])('%s with %j is idempotent: %s', (method, headers, safe) => expect(isIdempotentRequest(method, headers)).toBe(safe))

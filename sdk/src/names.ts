@@ -1,4 +1,4 @@
-import { type HeadersLike, readHeader } from './classify/headers.ts'
+import { methodName } from './methods.ts'
 
 export interface RequestNames {
   /** The host, with its port unless that is the default. */
@@ -10,8 +10,6 @@ export interface RequestNames {
 const MAX_SEGMENTS = 8
 const MAX_PATH_LENGTH = 512
 const MAX_WORD_LENGTH = 40
-const SAFE_METHODS = new Set(['GET', 'HEAD', 'OPTIONS', 'TRACE', 'QUERY'])
-const IDEMPOTENT_METHODS = new Set([...SAFE_METHODS, 'PUT', 'DELETE'])
 
 /** Words as people write them: `orders`, `payment_intents`, `batchGet`, `.well-known`, `index.json`. */
 const WORDS = /^[._$]?[A-Za-z][a-z]*(?:[-_.][A-Za-z][a-z]*|[A-Z][a-z]{2,})*$/
@@ -78,16 +76,6 @@ function operationName(method: string, path: string): string {
   return `${prefix.text}/*`
 }
 
-/** `toUpperCase` is a call into the runtime, which the usual methods are spared. */
-const USUAL_METHODS = new Map(
-  [...IDEMPOTENT_METHODS, 'POST', 'PATCH'].flatMap((name) => [
-    [name, name],
-    [name.toLowerCase(), name],
-  ]),
-)
-const upperCase = (method: string | undefined): string =>
-  method == null ? 'GET' : (USUAL_METHODS.get(method) ?? method.toUpperCase())
-
 /** An optional origin, and a path that a URL parser would leave as it is. */
 const PLAIN_URL = /^(https?:\/\/[\w.:-]{1,260})?((?:\/[\w~-][\w.~:@-]{0,255}){1,16})(?:$|[?#])/
 const MAX_ORIGINS = 256
@@ -113,28 +101,11 @@ export function requestNames(method: string | undefined, url: string | URL, base
   try {
     const { host, pathname } = url instanceof URL ? url : locate(url, base)
     // Without a host, as in `data:`, the path is content.
-    return { dependency: host || 'unknown', operation: operationName(upperCase(method), host ? pathname : '') }
+    return { dependency: host || 'unknown', operation: operationName(methodName(method), host ? pathname : '') }
   } catch {
     return {
       dependency: 'unknown',
-      operation: operationName(upperCase(method), /^\/(?!\/)/.test(`${url}`) ? `${url}` : ''),
+      operation: operationName(methodName(method), /^\/(?!\/)/.test(`${url}`) ? `${url}` : ''),
     }
   }
-}
-
-export function idempotencyKeyOf(headers: HeadersLike): string | undefined {
-  return readHeader(headers, 'idempotency-key') || undefined
-}
-
-/** Whether the method only reads. */
-export function isSafeMethod(method: string | undefined): boolean {
-  return SAFE_METHODS.has(upperCase(method))
-}
-
-/** Whether sending a request twice is safe: by its method, an Idempotency-Key, or a precondition. */
-export function isIdempotentRequest(method: string | undefined, headers?: HeadersLike): boolean {
-  if (IDEMPOTENT_METHODS.has(upperCase(method)) || idempotencyKeyOf(headers)) return true
-  const ifMatch = readHeader(headers, 'if-match')
-  // `If-Match: *` still holds after the first write, so it does not stop a second.
-  return (!!ifMatch && ifMatch !== '*') || readHeader(headers, 'if-none-match') === '*'
 }

@@ -1,7 +1,5 @@
-import { type Attempt, type Watched, watch } from './recorder/attempt.ts'
 import { Call } from './recorder/call.ts'
-import { activeAttempt } from './recorder/index.ts'
-import { currentScope } from './recorder/state.ts'
+import { type Attempt, activeAttempt, currentScope, type Watched, watch } from './recorder/index.ts'
 
 export interface ObserveOptions {
   /** What is being done, such as `charge`. Keep IDs out of it. */

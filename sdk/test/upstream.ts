@@ -1,8 +1,6 @@
-import { once } from 'node:events'
-import { createServer, type IncomingHttpHeaders, type RequestListener, type ServerResponse } from 'node:http'
-import type { AddressInfo } from 'node:net'
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http'
 import { buffer } from 'node:stream/consumers'
-import { onTestFinished } from 'vitest'
+import { serveForTest } from './program.ts'
 
 export type Step =
   | number
@@ -11,23 +9,10 @@ export type Step =
   | { status: number; headers?: Record<string, string>; json?: unknown }
   | ((response: ServerResponse) => unknown)
 
-/** Serves on loopback until the test ends. */
-export async function serve(listener: RequestListener, port = 0) {
-  const server = createServer(listener)
-  await once(server.listen(port, '127.0.0.1'), 'listening')
-  const close = () => {
-    server.closeAllConnections()
-    return new Promise<void>((resolve) => server.close(() => resolve()))
-  }
-  onTestFinished(close)
-  const { port: bound } = server.address() as AddressInfo
-  return { url: `http://127.0.0.1:${bound}`, port: bound, close }
-}
-
 /** Reads each request in full, then answers with the next step. The last step repeats. */
-export async function startUpstream(steps: Step[], port = 0) {
+export async function startUpstream(steps: Step[]) {
   const requests: { method?: string; url?: string; headers: IncomingHttpHeaders; body: string; at: number }[] = []
-  const server = await serve(async (request, response) => {
+  const address = await serveForTest(async (request, response) => {
     const { method, url, headers } = request
     const body = (await buffer(request).catch(() => '')).toString()
     const step = steps[requests.length] ?? steps.at(-1) ?? 200
@@ -39,15 +24,8 @@ export async function startUpstream(steps: Step[], port = 0) {
       response.writeHead(step.status, { 'content-type': 'application/json', ...step.headers })
       response.end(JSON.stringify(step.json ?? {}))
     }
-  }, port)
-  return { ...server, requests }
-}
-
-/** An address that was ours a moment ago, and now refuses connections. */
-export async function closedPort() {
-  const server = await serve(() => {})
-  await server.close()
-  return server
+  })
+  return { url: address, requests }
 }
 
 export const httpError = (status: number, headers: Record<string, string> = {}) =>

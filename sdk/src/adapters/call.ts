@@ -1,10 +1,12 @@
-import { context, createContextKey } from '@opentelemetry/api'
+import { context } from '@opentelemetry/api'
 import type { StopReason } from '../attributes.ts'
 import type { HeadersLike } from '../classify/index.ts'
-import { idempotencyKeyOf, isIdempotentRequest, requestNames } from '../names.ts'
+import { idempotencyKeyOf, isIdempotentRequest, methodName } from '../methods.ts'
+import { requestNames } from '../names.ts'
 import { type Attempt, activeAttempt, beginCall, type Call } from '../recorder/index.ts'
+import { SUPPRESS_TRACING } from '../recorder/otel.ts'
 
-export interface RequestFacts {
+interface SentRequest {
   method: string | undefined
   url: string | URL
   base?: string | URL | undefined
@@ -16,11 +18,9 @@ export function attemptsFor(retries: unknown): number | undefined {
   return typeof retries === 'number' && Number.isFinite(retries) ? Math.max(0, Math.floor(retries)) + 1 : undefined
 }
 
-/** OpenTelemetry marks its own traffic with this, such as a resource detector's look-ups through gaxios. */
-const SUPPRESS_TRACING = createContextKey('OpenTelemetry SDK Context Key SUPPRESS_TRACING')
-
 /** A client with retries off, inside another attempt, is no layer of its own: that attempt already counts its request. */
 export function isLayer(maxAttempts: number | undefined): boolean {
+  // That is OpenTelemetry's own traffic, such as a resource detector's look-ups through gaxios.
   if (context.active().getValue(SUPPRESS_TRACING) === true) return false
   return maxAttempts !== 1 || activeAttempt() === undefined
 }
@@ -31,7 +31,7 @@ export function beginRequest(library: string, maxAttempts: number | undefined): 
 }
 
 /** Names a call after its first request. Later ones may be redirected or sent to a fallback, and stay in its series. */
-export function describeRequest(call: Call, { method, url, base, headers }: RequestFacts): void {
+export function describeRequest(call: Call, { method, url, base, headers }: SentRequest): void {
   if (call.last) return
   const { dependency, operation } = requestNames(method, url, base)
   call.dependency = dependency
@@ -73,8 +73,8 @@ export function endCall(call: Call, ending: Ending = {}): void {
 }
 
 /** Whether a library's list of methods to retry leaves this one out. */
-function refuses(methods: readonly string[] | undefined, method = 'GET'): boolean {
-  return Array.isArray(methods) && !methods.some((listed) => String(listed).toUpperCase() === method.toUpperCase())
+function refuses(methods: readonly string[] | undefined, method: string | undefined): boolean {
+  return Array.isArray(methods) && !methods.some((listed) => String(listed).toUpperCase() === methodName(method))
 }
 
 /** The failure of an attempt that the library cut off by its own timer, which fetch reports as a bare abort. */

@@ -6,7 +6,6 @@ import type { HeadersLike } from './headers.ts'
 import { apiCodeOf, failedStatusOf, httpVerdict, parsedBodyOf, statusVerdict } from './http.ts'
 import { retryAfterFromText } from './retry-after.ts'
 
-export { provesNeverApplied } from './codes.ts'
 export { type Failure, isRetryable } from './failure.ts'
 export { type HeadersLike, readHeader } from './headers.ts'
 

@@ -7,7 +7,8 @@ import OpenAI from 'openai'
 import protobuf from 'protobufjs'
 import Stripe from 'stripe'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { closedPort, type Step, startUpstream } from '../retry/test/upstream.ts'
+import { closedEndpoint } from '../../test/program.ts'
+import { type Step, startUpstream } from '../../test/upstream.ts'
 import { classifyError } from './index.ts'
 
 vi.stubEnv('AWS_EC2_METADATA_DISABLED', 'true')
@@ -39,7 +40,7 @@ const clients = {
 }
 
 async function failureOf(client: keyof typeof clients, step: Step | 'refused') {
-  const { url } = step === 'refused' ? await closedPort() : await startUpstream([step])
+  const url = step === 'refused' ? await closedEndpoint() : (await startUpstream([step])).url
   return clients[client](url, step === 'hang' ? 100 : 20_000).then(() => undefined, classifyError)
 }
 
@@ -142,7 +143,10 @@ describe('gRPC', () => {
   })
 
   test("a refused connection was never applied, unless it was the server's own", async () => {
-    expect(await call((await closedPort()).port)).toMatchObject({ errorClass: 'transient', neverApplied: true })
+    expect(await call(Number(new URL(await closedEndpoint()).port))).toMatchObject({
+      errorClass: 'transient',
+      neverApplied: true,
+    })
     const relayed = await failWith(14, {}, 'No connection established. Last error: connect ECONNREFUSED')
     expect(relayed).toMatchObject({ errorClass: 'transient', neverApplied: false })
   })

@@ -1,9 +1,9 @@
 import type { Agent, ClientRequest, IncomingMessage } from 'node:http'
 import { isIP, type Socket } from 'node:net'
-import { context, createContextKey, ROOT_CONTEXT } from '@opentelemetry/api'
+import { context, ROOT_CONTEXT } from '@opentelemetry/api'
 import type { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http'
 import { classifyError, classifyStatus } from '../classify/index.ts'
-import { registry } from '../recorder/otel.ts'
+import { registry, SUPPRESS_TRACING } from '../recorder/otel.ts'
 import { state } from '../recorder/state.ts'
 import { bounded, MAX_NAME } from '../recorder/text.ts'
 import { withEnvironment } from './environment.ts'
@@ -16,8 +16,7 @@ const CONNECT_TIMEOUT_MS = 750
 const REQUEST_TIMEOUT_MS = 15_000
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/
 
-/** The application's HTTP instrumentation leaves alone what is sent in this context. */
-const UNTRACED = ROOT_CONTEXT.setValue(createContextKey('OpenTelemetry SDK Context Key SUPPRESS_TRACING'), true)
+const UNTRACED = ROOT_CONTEXT.setValue(SUPPRESS_TRACING, true)
 
 /**
  * OTLP/JSON through OpenTelemetry's exporter. Left to itself, that would read the application's vendor keys from the

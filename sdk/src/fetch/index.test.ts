@@ -4,9 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { setFlagsFromString } from 'node:v8'
 import { runInNewContext } from 'node:vm'
 import { afterEach, expect, test, vi } from 'vitest'
+import { closedEndpoint } from '../../test/program.ts'
 import { startRecording } from '../../test/sink.ts'
+import { QUICK, startUpstream } from '../../test/upstream.ts'
 import { createFetch } from '../index.ts'
-import { closedPort, QUICK, startUpstream } from '../retry/test/upstream.ts'
 
 const POST = { method: 'POST', body: 'order' }
 const stream = () => ({ method: 'PUT', body: new Blob(['bytes']).stream(), duplex: 'half' as const })
@@ -22,7 +23,7 @@ test('returns the last response, unread, under a name without IDs or query', asy
   const response = await createFetch(QUICK)(new URL('/users/42?token=secret', upstream.url))
   expect([response.status, await response.text()]).toEqual([503, 'answer 3'])
   await recording.flush()
-  const names = { operation: 'GET /users/{id}', dependency: `127.0.0.1:${upstream.port}`, idempotent: true }
+  const names = { operation: 'GET /users/{id}', dependency: new URL(upstream.url).host, idempotent: true }
   expect(recording.sequences()).toMatchObject([[names, names, { ...names, stopReason: 'max_attempts' }]])
 })
 
@@ -36,15 +37,15 @@ test('a POST without a key that was reset is sent once', async () => {
 })
 
 test('a POST without a key that was refused is retried', async () => {
-  const [closed, upstream] = [await closedPort(), await startUpstream([200])]
+  const [closed, upstream] = [await closedEndpoint(), await startUpstream([200])]
   const onFailure = vi.fn()
-  await expect(createFetch({ ...QUICK, onFailure })(`${closed.url}/a b?c`, POST)).rejects.toThrow('fetch failed')
+  await expect(createFetch({ ...QUICK, onFailure })(`${closed}/a b?c`, POST)).rejects.toThrow('fetch failed')
   expect(onFailure).toHaveBeenCalledTimes(3)
   expect((await createFetch(QUICK)(upstream.url, POST)).ok).toBe(true)
 })
 
 test('a POST whose redirect was refused is sent once', async () => {
-  const upstream = await startUpstream([{ status: 303, headers: { location: (await closedPort()).url } }])
+  const upstream = await startUpstream([{ status: 303, headers: { location: await closedEndpoint() } }])
   await expect(createFetch(QUICK)(upstream.url, POST)).rejects.toThrow('fetch failed')
   expect(upstream.requests).toHaveLength(1)
 })
@@ -194,7 +195,7 @@ test.each<[string, (url: string, init?: RequestInit) => Parameters<typeof fetch>
 
 test('a mock that answers with the same fetch is not passed by', async () => {
   const retrying = createFetch(QUICK)
-  const { url } = await closedPort()
+  const url = await closedEndpoint()
   vi.stubGlobal('fetch', async (to: string) => (to.endsWith('/outer') ? retrying(`${url}/inner`) : new Response(to)))
   expect(await (await retrying(`${url}/outer`)).text()).toBe(`${url}/inner`)
 })

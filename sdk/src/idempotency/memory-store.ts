@@ -1,4 +1,4 @@
-import { applyOptions, COUNT, rules } from '../retry/options.ts'
+import { applyOptions, COUNT, rules } from '../check-options.ts'
 import type { IdempotencyStore } from './store.ts'
 
 export interface MemoryStoreOptions {

@@ -11,6 +11,7 @@ import { Redis } from 'ioredis'
 import { createClient } from 'redis'
 import { afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { outsideProgram } from '../../../test/outside.ts'
+import { serveForTest } from '../../test/program.ts'
 import {
   expressIdempotency,
   honoIdempotency,
@@ -21,7 +22,6 @@ import {
   releaseKey,
 } from '../idempotency.ts'
 import { createFetch } from '../index.ts'
-import { serve } from '../retry/test/upstream.ts'
 
 type Options = Omit<IdempotencyOptions<unknown>, 'scope'>
 type Handler = (body: string, release: () => void) => Promise<[status: number, text: string]>
@@ -98,7 +98,7 @@ describe.each(Object.entries(frameworks))('%s', (_, makeApp) => {
   async function start(options: Options = {}, handle: Handler = async (body) => [201, `made ${body}`]) {
     vi.spyOn(console, 'error').mockImplementation(() => {})
     const handler = vi.fn(handle)
-    const { url } = await serve(makeApp(handler, options))
+    const url = await serveForTest(makeApp(handler, options))
     const post = async ({
       key = 'k',
       user = 'ada',
@@ -224,7 +224,7 @@ describe.each(Object.entries(frameworks))('%s', (_, makeApp) => {
 test.each(['hono', 'express before its parser'] as const)(
   '%s takes a form with a new boundary as the same',
   async (name) => {
-    const { url } = await serve(frameworks[name](async () => [201, 'made'], {}))
+    const url = await serveForTest(frameworks[name](async () => [201, 'made'], {}))
     const body = new FormData()
     body.set('file', new Blob(['order']))
     const post = () => fetch(url, { method: 'POST', body, headers: { 'idempotency-key': 'k', 'x-user': 'ada' } })
@@ -240,7 +240,7 @@ test('Express replays what was written in pieces', async () => {
       res.writeHead(202, { 'X-Job': '7' }).write('6869', 'hex')
       setTimeout(() => res.end(Buffer.from('!')), 5)
     })
-  const { url } = await serve(app)
+  const url = await serveForTest(app)
   const post = () => fetch(url, { method: 'POST', headers: { 'idempotency-key': 'k' } })
   await (await post()).text()
   const replay = await post()

@@ -1,4 +1,4 @@
-import { applyOptions, NAME, rules } from '../retry/options.ts'
+import { applyOptions, NAME, rules } from '../check-options.ts'
 import type { IdempotencyStore } from './store.ts'
 
 interface IoRedis {

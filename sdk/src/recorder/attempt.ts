@@ -7,6 +7,7 @@ import { emit } from './emit.ts'
 import { describeFailure, type Failure, type HttpAnswer } from './failure.ts'
 import { newSpanId } from './ids.ts'
 import { state } from './state.ts'
+import { type Watched, watch } from './watch.ts'
 
 /** One try. Only the first of `succeed`, `fail`, `failAs` and `settle` counts. */
 export class Attempt {
@@ -137,31 +138,4 @@ export class Attempt {
     if (this.failure) state.sink?.undecided.delete(this)
     if (this.call.recording) emit(this, outcome)
   }
-}
-
-export type Watched<T> = T extends PromiseLike<infer Value> ? Promise<Value> : T
-
-/** Calls `work`, tells one of the listeners how it ended, and passes that ending on. */
-export function watch<T>(
-  work: () => T,
-  onValue: (value: unknown) => void,
-  onError: (error: unknown) => void,
-): Watched<T> {
-  const pass = (value: unknown): unknown => {
-    onValue(value)
-    return value
-  }
-  const rethrow = (error: unknown): never => {
-    onError(error)
-    throw error
-  }
-  let result: T
-  try {
-    result = work()
-  } catch (error) {
-    return rethrow(error)
-  }
-  // Handing back the original instead would hide an unhandled rejection, and run a lazy query builder twice.
-  const isThenable = typeof (result as PromiseLike<unknown> | undefined)?.then === 'function'
-  return (isThenable ? Promise.resolve(result).then(pass, rethrow) : pass(result)) as Watched<T>
 }

@@ -139,7 +139,7 @@ export class Call {
 /** Whether anybody listens: our export, or the application's metrics. */
 export const isRecording = (): boolean => state.sink !== undefined || registry()?.metrics !== undefined
 
-export function isSampled(span: SpanContext | undefined): span is SpanContext {
+function isSampled(span: SpanContext | undefined): span is SpanContext {
   return span !== undefined && (span.traceFlags & TraceFlags.SAMPLED) !== 0
 }
 

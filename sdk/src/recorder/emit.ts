@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto'
 import type { Attributes } from '@opentelemetry/api'
 import { ATTR, type Outcome, type StopReason } from '../attributes.ts'
 import type { Attempt } from './attempt.ts'
+import { epochMs } from './clock.ts'
 import { endCopy } from './copy.ts'
 import { measure } from './metrics.ts'
 import { spanContextIn } from './otel.ts'
@@ -30,20 +31,6 @@ export function emit(attempt: Attempt, outcome: Outcome): void {
 
 function stopReasonOf({ call, number }: Attempt): StopReason {
   return call.stopReason ?? (number >= (call.maxAttempts ?? Number.POSITIVE_INFINITY) ? 'max_attempts' : 'unknown')
-}
-
-const MAX_CLOCK_DRIFT_MS = 5
-let epochOffset = performance.timeOrigin
-let driftCheckedAt = Number.NEGATIVE_INFINITY
-
-/** The monotonic clock keeps attempts in order, but stands still while a machine or a serverless function sleeps. */
-function epochMs(monotonicMs: number): number {
-  if (Math.abs(monotonicMs - driftCheckedAt) >= 1) {
-    driftCheckedAt = monotonicMs
-    const offset = Date.now() - performance.now()
-    if (Math.abs(offset - epochOffset) > MAX_CLOCK_DRIFT_MS) epochOffset = offset
-  }
-  return epochOffset + monotonicMs
 }
 
 function spanOf(attempt: Attempt, outcome: Outcome, stopReason: StopReason | undefined): AttemptSpan {

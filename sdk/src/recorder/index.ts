@@ -21,12 +21,12 @@ import type { Attempt } from './attempt.ts'
 import { Call, type CallOptions, nearestRunning } from './call.ts'
 import { currentScope } from './state.ts'
 
-export { type Attempt, type Watched, watch } from './attempt.ts'
+export type { Attempt } from './attempt.ts'
 export { type Call, type CallOptions, isRecording } from './call.ts'
 export { DeferredAttempt } from './deferred.ts'
-export type { Failure } from './failure.ts'
 export { currentScope, type Scope, shared } from './state.ts'
-export { reportFault, warnOnce } from './warn.ts'
+export { reasonOf, reportFault, warnOnce } from './warn.ts'
+export { type Watched, watch } from './watch.ts'
 
 /** Begins a call. It takes its enclosing attempt, correlation ID and trace from the async context, here and now. */
 export const beginCall = (options: CallOptions, scope = currentScope()): Call => new Call(options, scope)

@@ -1,6 +1,7 @@
 import {
   type Context,
   type ContextManager,
+  createContextKey,
   isSpanContextValid,
   type MeterProvider,
   propagation,
@@ -17,6 +18,9 @@ export const SCOPE_NAME = '@retrylens/sdk'
 
 /** Where every copy of the OpenTelemetry API keeps what is registered with it. */
 export const REGISTRY_KEY = Symbol.for('opentelemetry.js.api.1')
+
+/** OpenTelemetry's instrumentation leaves alone what is sent in a context that has this. */
+export const SUPPRESS_TRACING = createContextKey('OpenTelemetry SDK Context Key SUPPRESS_TRACING')
 
 export interface Registry {
   trace?: TracerProvider

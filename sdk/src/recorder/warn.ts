@@ -10,8 +10,9 @@ export function warnOnce(key: string, message: string): void {
   console.error(`RetrylensWarning: ${message}`)
 }
 
+export const reasonOf = (fault: unknown): string => (fault instanceof Error ? fault.message : typeof fault)
+
 /** Reports a fault met while recording. Such a fault must never reach the application. */
 export function reportFault(doing: string, fault: unknown): void {
-  const reason = fault instanceof Error ? fault.message : typeof fault
-  warnOnce(`fault ${doing}`, `Failed while ${doing} (${reason}). The application is not affected.`)
+  warnOnce(`fault ${doing}`, `Failed while ${doing} (${reasonOf(fault)}). The application is not affected.`)
 }

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { sharedPath } from '../../../test/outside.ts'
+import { QUICK, type Step, startUpstream } from '../../test/upstream.ts'
 import { createPolicy } from '../index.ts'
-import { QUICK, type Step, startUpstream } from './test/upstream.ts'
 
 interface Scenario {
   id: number

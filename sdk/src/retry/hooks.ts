@@ -1,11 +1,10 @@
 import { ERROR_CLASSES } from '../attributes.ts'
 import type { Failure } from '../classify/index.ts'
-import { type Attempt, warnOnce } from '../recorder/index.ts'
+import { type Attempt, reasonOf, warnOnce } from '../recorder/index.ts'
 import type { Settings } from './options.ts'
 
 function reportHook(name: string, fault: unknown): void {
-  const reason = fault instanceof Error ? fault.message : typeof fault
-  warnOnce(`hook ${name}`, `The "${name}" option failed (${reason}), and retrying went on without it.`)
+  warnOnce(`hook ${name}`, `The "${name}" option failed (${reasonOf(fault)}), and retrying went on without it.`)
 }
 
 /** The built-in verdict, as amended by the user's `classify`. */

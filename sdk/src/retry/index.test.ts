@@ -4,8 +4,8 @@ import pRetry from 'p-retry'
 import { afterEach, describe, expect, test, vi } from 'vitest'
 import { captureWarnings } from '../../test/calls.ts'
 import { startRecording } from '../../test/sink.ts'
+import { httpError, QUICK, startUpstream } from '../../test/upstream.ts'
 import { createPolicy, currentAttempt, observe, type RetryOptions, retry } from '../index.ts'
-import { httpError, QUICK, startUpstream } from './test/upstream.ts'
 import { Throttles } from './throttles.ts'
 
 const SAFE = { ...QUICK, idempotent: true, quota: false }

@@ -1,6 +1,7 @@
+import { applyOptions } from '../check-options.ts'
 import { shared } from '../recorder/index.ts'
 import type { Work } from './attempt.ts'
-import { applyOptions, DEFAULTS, type PolicyOptions, type RetryOptions, RULES } from './options.ts'
+import { DEFAULTS, type PolicyOptions, type RetryOptions, RULES } from './options.ts'
 import { Sequence } from './sequence.ts'
 import { SettingsCache } from './settings.ts'
 import { Throttles } from './throttles.ts'

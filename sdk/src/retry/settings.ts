@@ -1,4 +1,5 @@
-import { applyOptions, type PolicyOptions, RULES, type Settings } from './options.ts'
+import { applyOptions } from '../check-options.ts'
+import { type PolicyOptions, RULES, type Settings } from './options.ts'
 
 const MAX_REMEMBERED = 1000
 

@@ -1,9 +1,9 @@
 import { getEventListeners } from 'node:events'
 import fc from 'fast-check'
 import { afterEach, beforeEach, expect, test, vi } from 'vitest'
+import { httpError } from '../../test/upstream.ts'
 import { createPolicy, type PolicyOptions } from '../index.ts'
 import { CubicRate } from './cubic.ts'
-import { httpError } from './test/upstream.ts'
 
 beforeEach(() => {
   vi.useFakeTimers({ now: Date.UTC(2027, 0, 1) })
