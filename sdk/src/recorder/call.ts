@@ -2,7 +2,7 @@ import { type Context, type SpanContext, TraceFlags } from '@opentelemetry/api'
 import type { StopReason } from '../attributes.ts'
 import { Attempt } from './attempt.ts'
 import { newSpanId, newTraceId } from './ids.ts'
-import { activeContext, registry, sequenceInBaggage, spanContextIn } from './otel.ts'
+import { activeContext, type Registry, registry, sequenceInBaggage, spanContextIn } from './otel.ts'
 import { type Scope, state } from './state.ts'
 
 export interface CallOptions {
@@ -56,6 +56,7 @@ export class Call {
 
   /** A call that has a `sibling` takes that one's place in the trace, whatever is active now. */
   constructor(options: CallOptions, scope: Scope, sibling?: Pick<Call, 'otelContext'>) {
+    const otel = registry()
     this.operation = options.operation
     this.dependency = options.dependency
     this.library = options.library
@@ -64,8 +65,8 @@ export class Call {
     this.idempotencyKey = options.idempotencyKey
     this.correlationId = options.correlationId?.toString() || scope.correlationId
     this.enclosing = nearestRunning(scope.attempt)
-    this.otelContext = sibling ? sibling.otelContext : activeContext()
-    this.recording = isRecording()
+    this.otelContext = sibling ? sibling.otelContext : activeContext(otel)
+    this.recording = isRecording(otel)
   }
 
   /** Begins the next attempt, which makes the one before it, if it failed, a `retry`. Any async context will do. */
@@ -137,7 +138,8 @@ export class Call {
 }
 
 /** Whether anybody listens: our export, or the application's metrics. */
-export const isRecording = (): boolean => state.sink !== undefined || registry()?.metrics !== undefined
+export const isRecording = (otel: Registry | undefined): boolean =>
+  state.sink !== undefined || otel?.metrics !== undefined
 
 function isSampled(span: SpanContext | undefined): span is SpanContext {
   return span !== undefined && (span.traceFlags & TraceFlags.SAMPLED) !== 0

@@ -1,7 +1,7 @@
 import type { Context } from '@opentelemetry/api'
 import type { Attempt } from './attempt.ts'
-import { Call, type CallOptions } from './call.ts'
-import { activeContext } from './otel.ts'
+import { Call, type CallOptions, isRecording } from './call.ts'
+import { activeContext, registry } from './otel.ts'
 import { type Scope, state } from './state.ts'
 
 interface Caller {
@@ -14,7 +14,7 @@ interface Caller {
  */
 export class DeferredAttempt implements Scope {
   readonly number = 1
-  readonly otelContext: Context | undefined = activeContext()
+  readonly otelContext: Context | undefined
   private readonly order = ++state.callsBegun
   private readonly caller: Caller
   private readonly outer: Scope
@@ -22,7 +22,8 @@ export class DeferredAttempt implements Scope {
   private heldLimits: object | undefined = undefined
   private succeeded = false
 
-  constructor(caller: Caller, outer: Scope) {
+  constructor(caller: Caller, outer: Scope, otelContext: Context | undefined) {
+    this.otelContext = otelContext
     this.caller = caller
     this.outer = outer
   }
@@ -56,4 +57,10 @@ export class DeferredAttempt implements Scope {
     this.succeeded = true
     return this.made
   }
+}
+
+/** A stand-in for the first attempt of the caller's call, unless that is inside another or somebody records it. */
+export function deferAttempt(caller: Caller, scope: Scope): DeferredAttempt | undefined {
+  const otel = registry()
+  return isRecording(otel) || scope.attempt ? undefined : new DeferredAttempt(caller, scope, activeContext(otel))
 }

@@ -51,7 +51,8 @@ const sendsBaggage = perProvider((propagator: TextMapPropagator) => propagator.f
 /** A tracer of the application's own OpenTelemetry, if it has one. */
 export const applicationTracer = (): Tracer | undefined => tracerOf(registry()?.trace)
 
-export const activeContext = (): Context | undefined => (registry()?.context ?? state.ownContexts)?.active()
+export const activeContext = (otel: Registry | undefined): Context | undefined =>
+  (otel?.context ?? state.ownContexts)?.active()
 
 export function spanContextIn(active: Context | undefined): SpanContext | undefined {
   const found = active && trace.getSpanContext(active)

@@ -55,7 +55,7 @@ export class Try implements AttemptContext, Limits {
   }
 
   get signal(): AbortSignal {
-    return this.#ownController().signal
+    return this.ownController().signal
   }
 
   get idempotencyKey(): string {
@@ -75,15 +75,15 @@ export class Try implements AttemptContext, Limits {
 
   run<T>(work: Work<T>): Promise<T> {
     const { signals, attemptTimeoutMs } = this.#bounds
-    return signals.length > 0 || Number.isFinite(attemptTimeoutMs) ? this.#race(work) : this.#start(work)
+    return signals.length > 0 || Number.isFinite(attemptTimeoutMs) ? this.race(work) : this.start(work)
   }
 
-  #ownController(): AbortController {
+  private ownController(): AbortController {
     this.#controller ??= follow(this.#bounds.signals)
     return this.#controller
   }
 
-  #start<T>(work: Work<T>): Promise<T> {
+  private start<T>(work: Work<T>): Promise<T> {
     try {
       return Promise.resolve(this.#record.run(work, this))
     } catch (error) {
@@ -92,9 +92,9 @@ export class Try implements AttemptContext, Limits {
   }
 
   /** Ends on time even if the function ignores its signal. */
-  async #race<T>(work: Work<T>): Promise<T> {
+  private async race<T>(work: Work<T>): Promise<T> {
     const { signals, attemptTimeoutMs } = this.#bounds
-    const running = this.#start(work)
+    const running = this.start(work)
     if (await waitFor(attemptTimeoutMs, signals, (settled) => void running.then(settled, settled))) return running
 
     // Until the abandoned function ends, the calls that it still makes are aborted too.
@@ -108,7 +108,7 @@ export class Try implements AttemptContext, Limits {
     const aborted = firstAborted(signals)
     if (aborted) throw aborted.reason
     const timeout = new DOMException(`The attempt took longer than ${attemptTimeoutMs} ms.`, 'TimeoutError')
-    this.#ownController().abort(timeout)
+    this.ownController().abort(timeout)
     throw timeout
   }
 }

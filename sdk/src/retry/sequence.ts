@@ -6,8 +6,8 @@ import {
   type Call,
   type CallOptions,
   currentScope,
-  DeferredAttempt,
-  isRecording,
+  type DeferredAttempt,
+  deferAttempt,
   type Scope,
 } from '../recorder/index.ts'
 import { type Bounds, inheritedLimits, Try, type Work } from './attempt.ts'
@@ -41,7 +41,6 @@ const withSignal = (signals: readonly AbortSignal[], signal: AbortSignal | null 
 export class Sequence<T> implements Bounds {
   readonly deadline: number
   readonly signals: readonly AbortSignal[]
-  readonly attemptTimeoutMs: number
   private readonly work: Work<T>
   private readonly settings: Settings
   private readonly request: RequestFacts | undefined
@@ -58,7 +57,6 @@ export class Sequence<T> implements Bounds {
     const outer = inheritedLimits(scope.attempt)
     this.deadline = Math.min(performance.now() + settings.timeBudgetMs, outer?.deadline ?? Number.POSITIVE_INFINITY)
     this.signals = withSignal(withSignal(outer?.signals ?? NO_SIGNALS, settings.signal), request?.signal)
-    this.attemptTimeoutMs = settings.attemptTimeoutMs
     this.work = work
     this.settings = settings
     this.request = request
@@ -66,6 +64,10 @@ export class Sequence<T> implements Bounds {
     this.quota = throttles.quota(key, settings.quota)
     this.limiter = settings.mode === 'adaptive' ? throttles.limiter(key) : undefined
     this.refund = this.quota?.successRefund ?? 0
+  }
+
+  get attemptTimeoutMs(): number {
+    return this.settings.attemptTimeoutMs
   }
 
   callOptions(): CallOptions {
@@ -84,7 +86,8 @@ export class Sequence<T> implements Bounds {
   run(): Promise<T> {
     if (this.signals.length > 0) this.throwIfAborted()
     const { scope, limiter } = this
-    if (!limiter && !scope.attempt && !isRecording()) return this.runFirst(new DeferredAttempt(this, scope))
+    const deferred = limiter ? undefined : deferAttempt(this, scope)
+    if (deferred) return this.runFirst(deferred)
     const call = beginCall(this.callOptions(), scope)
     return limiter && !limiter.tryAcquire() ? this.runInTurn(call) : this.runFirst(this.nextAttempt(call))
   }
@@ -94,7 +97,7 @@ export class Sequence<T> implements Bounds {
     return new Try(first, this).run(this.work).then(
       (value) => {
         if (isFailedResponse(value)) return this.recover(first.attempt, value, false)
-        return this.succeed(first instanceof DeferredAttempt ? first.release() : first, value)
+        return this.succeed('release' in first ? first.release() : first, value)
       },
       (error) => this.recover(first.attempt, error, true),
     )
