@@ -25,6 +25,20 @@ test.each([encodeJson, encodeProtobuf])('decoding gives back the attempts that w
   }
 })
 
+test('attributes that differ in a single byte are never taken for each other', () => {
+  const text = fc.string({ unit: fc.constantFrom('\0', 'a', '\u0080', '\x7f'), minLength: 14, maxLength: 16 })
+  const property = fc.property(
+    text,
+    fc.array(fc.tuple(fc.nat(13), fc.constantFrom('\0', 'a', 'b'))),
+    (first, changes) => {
+      const names = [first, ...changes.map(([at, unit]) => first.slice(0, at) + unit + first.slice(at + 1))]
+      const { contentType, bytes } = encodeProtobuf(names.map((library) => ({ ...attempts[0], library })))
+      expect(decode(contentType, bytes).attempts.map(({ library }) => library)).toEqual(names)
+    },
+  )
+  fc.assert(property, { seed: 10, numRuns: 300 })
+})
+
 function expectStorableOrRefused(contentType, bytes) {
   let mapper
   try {

@@ -1,5 +1,6 @@
 import protobuf from 'protobufjs/minimal.js'
 import { slotOfKeyBytes } from './key-table.ts'
+import { type Pair, PairMemo } from './pair-memo.ts'
 import {
   emptyValues,
   isAttempt,
@@ -58,6 +59,7 @@ class RequestWalker {
   readonly #view: DataView
   readonly #reader: protobuf.Reader
   readonly #visitor: SpanVisitor
+  readonly #memo: PairMemo
   /** Where the key and the value of the last pair lie. */
   #keyStart = 0
   #keyEnd = 0
@@ -69,6 +71,7 @@ class RequestWalker {
     this.#view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
     this.#reader = protobuf.Reader.create(bytes)
     this.#visitor = visitor
+    this.#memo = new PairMemo(this.#view)
   }
 
   request(): void {
@@ -123,9 +126,8 @@ class RequestWalker {
       const tag = this.#varint()
       if (tag === SPAN_ATTRIBUTE) {
         const pairEnd = this.#endOfField(end)
-        this.#locatePair(pairEnd)
-        const slot = slotOfKeyBytes(this.#view, this.#keyStart, this.#keyEnd)
-        if (slot >= 0) values[slot] = this.#pairValue(REPEATS[slot] as boolean)
+        const { slot, value } = this.#memo.find(reader.pos, pairEnd) ?? this.#attribute(pairEnd)
+        if (slot >= 0) values[slot] = value
         reader.pos = pairEnd
         continue
       }
@@ -154,6 +156,16 @@ class RequestWalker {
     }
     if (this.#seek(statusAt)) this.#status(this.#endOfField(end), span)
     return span
+  }
+
+  #attribute(end: number): Pair {
+    const start = this.#reader.pos
+    this.#locatePair(end)
+    const slot = slotOfKeyBytes(this.#view, this.#keyStart, this.#keyEnd)
+    const repeats = slot < 0 || (REPEATS[slot] as boolean)
+    const pair = { start, end, slot, value: slot < 0 ? null : this.#pairValue(repeats) }
+    if (repeats) this.#memo.keep(pair)
+    return pair
   }
 
   #status(end: number, span: Span): void {

@@ -1,4 +1,4 @@
-import { mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises'
+import { constants, mkdir, readFile, rm, stat, truncate, writeFile } from 'node:fs/promises'
 import { join as joinPath, resolve } from 'node:path'
 import { createClient } from '@clickhouse/client'
 import { StoreSetupError } from '../database.ts'
@@ -38,7 +38,7 @@ export async function openEmbedded(dataDir: string, memoryBytes = DEFAULT_ENGINE
   await mkdir(staging)
 
   const connections: Connection[] = []
-  let staged = 0
+  let opened = 0
 
   async function connect(settings: Settings): Promise<Connection> {
     const client = createClient({ connection: createChdbConnection({ path }) as never, log: { level: 127 } })
@@ -46,7 +46,7 @@ export async function openEmbedded(dataDir: string, memoryBytes = DEFAULT_ENGINE
       ([name, value]) => sql`${raw(name)} = ${value}`,
     )
     await client.command({ query: `USE retrylens; SET ${join(assignments).text}` })
-    const file = joinPath(staging, `${staged++}.native`)
+    const number = opened++
     const connection: Connection = {
       client,
       // Rows that a failed query had already produced would come back as the start of the next answer.
@@ -55,14 +55,16 @@ export async function openEmbedded(dataDir: string, memoryBytes = DEFAULT_ENGINE
       },
       // The adapter reads request bodies as text, so binary goes through a file.
       async insertNative(target, blocks) {
+        const file = joinPath(staging, `${number}-${target.split(' ')[0]}.native`)
         try {
-          await writeFile(file, blocks)
+          await overwrite(file, blocks)
           await client.command({
             query: sql`INSERT INTO ${raw(target)} FROM INFILE ${escapeGlob(file)} FORMAT Native`.text,
           })
-        } finally {
-          // Also after a write that failed, which would otherwise hold the last of a full disk.
+        } catch (error) {
+          // It would hold the last of a full disk.
           await rm(file, { force: true })
+          throw error
         }
       },
     }
@@ -74,9 +76,19 @@ export async function openEmbedded(dataDir: string, memoryBytes = DEFAULT_ENGINE
     await drainPending()
     for (const { client } of connections) await client.close()
     first.close()
+    await rm(staging, { recursive: true, force: true })
   }
 
   return { mode: 'embedded', cluster: undefined, connect, close }
+}
+
+/** In place, which spares the kernel finding new pages for each insert. */
+async function overwrite(file: string, blocks: Buffer[]): Promise<void> {
+  await writeFile(file, blocks, { flag: constants.O_WRONLY | constants.O_CREAT, mode: 0o600 })
+  await truncate(
+    file,
+    blocks.reduce((size, block) => size + block.length, 0),
+  )
 }
 
 /** Asks Linux whether the engine's lock is held, since trying it makes the engine print an exception of its own. */

@@ -8,7 +8,7 @@ const HEAD_BYTES = 12
 /** Blocks, both on disk and in memory. The file is read only at start-up. */
 export class JournalFile {
   readonly blocks: Block[] = []
-  /** Where the last whole record ends. Whatever a failed write left beyond it is overwritten by the next. */
+  /** Where the last whole record ends. Whatever lies beyond it is overwritten by the next. */
   size = 0
   readonly #file: FileHandle
   #lastChange: Promise<unknown> = Promise.resolve()
@@ -45,14 +45,16 @@ export class JournalFile {
     return this.#inTurn(async () => {
       if (this.blocks.length === 0) return
       await store(this.blocks)
-      // Not synced: records that come back after a power cut are only stored twice, which changes nothing.
-      await this.#file.truncate()
+      // Overwriting costs less than growing, so the file keeps its last size and only its first record is spoiled.
+      // Old records that a crash brings back are stored twice, which changes nothing.
+      await this.#file.write(Buffer.alloc(HEAD_BYTES), 0, HEAD_BYTES, 0)
+      await this.#file.truncate(this.size)
       this.blocks.length = this.size = 0
     })
   }
 
   close(): Promise<void> {
-    return this.#inTurn(() => this.#file.close())
+    return this.#inTurn(() => this.#file.truncate(this.size).finally(() => this.#file.close()))
   }
 
   #inTurn(change: () => Promise<void>): Promise<void> {

@@ -48,7 +48,7 @@ test('what a killed process accepted is stored by the next, whatever the crash l
   await fc.assert(property, { seed: 5, numRuns: 60 })
 })
 
-test('a flush covers all that was accepted before it, however calls overlap, and leaves the files empty', async () => {
+test('a flush covers all that was accepted before it, however calls overlap, and leaves nothing to replay', async () => {
   const journal = await open()
   store = (blocks) => new Promise((resolve) => setTimeout(resolve, 2)).then(() => works(blocks))
   await Promise.all(
@@ -62,6 +62,8 @@ test('a flush covers all that was accepted before it, however calls overlap, and
     }),
   )
   await journal.flush()
+  expect(tables).toHaveLength(200)
+  await (await Journal.open(folder, works)).close()
   expect(tables).toHaveLength(200)
   expect(['a', 'b'].map((name) => statSync(join(folder, name)).size)).toEqual([0, 0])
 })

@@ -1,0 +1,50 @@
+import type { Value } from './span.ts'
+
+const PLACES = 1 << 9
+/** The end of a pair, where its value is, chooses its place. */
+const HASHED_BYTES = 12
+
+/** An attribute as it was read, and where its bytes are. */
+export interface Pair {
+  start: number
+  end: number
+  /** -1 for a key that we do not use. */
+  slot: number
+  value: Value
+}
+
+/** Most of a request's attributes repeat byte for byte, and comparing one costs a third of reading it. */
+export class PairMemo {
+  readonly #view: DataView
+  readonly #pairs: (Pair | undefined)[] = new Array(PLACES)
+
+  constructor(view: DataView) {
+    this.#view = view
+  }
+
+  find(start: number, end: number): Pair | undefined {
+    if (end - start < HASHED_BYTES) return undefined
+    const known = this.#pairs[this.#placeOf(start, end)]
+    if (known === undefined || known.end - known.start !== end - start) return undefined
+    const offset = known.start - start
+    for (let at = start; at < end - 8; at += 8) if (!this.#isSame(at, at + offset)) return undefined
+    return this.#isSame(end - 8, known.end - 8) ? known : undefined
+  }
+
+  keep(pair: Pair): void {
+    if (pair.end - pair.start >= HASHED_BYTES) this.#pairs[this.#placeOf(pair.start, pair.end)] = pair
+  }
+
+  /** Compares eight bytes as a double. Zero has two forms and NaN equals nothing, so both count as different. */
+  #isSame(here: number, there: number): boolean {
+    const bytes = this.#view.getFloat64(here, true)
+    return bytes === this.#view.getFloat64(there, true) && bytes !== 0
+  }
+
+  #placeOf(start: number, end: number): number {
+    const view = this.#view
+    const mixed =
+      view.getInt32(end - 4, true) ^ (view.getInt32(end - 8, true) << 3) ^ (view.getInt32(end - 12, true) >> 2)
+    return Math.imul(mixed + end - start, 0x9e3779b1) >>> 23
+  }
+}
