@@ -30,7 +30,9 @@ export function join(parts: readonly Sql[], separator = ', '): Sql {
 
 /** All the conditions; true when there are none. */
 export function and(conditions: readonly Sql[]): Sql {
-  return conditions.length === 0 ? sql`1` : sql`(${join(conditions, ' AND ')})`
+  // Planning pays for each term, even a constant one.
+  const telling = conditions.filter(({ text }) => text !== '1')
+  return telling.length === 0 ? sql`1` : sql`(${join(telling, ' AND ')})`
 }
 
 /** Any of the conditions; false when there are none. */

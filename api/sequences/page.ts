@@ -1,7 +1,7 @@
 import type { ErrorClass, Outcome } from '@retrylens/sdk/attributes'
 import type { Store } from '../../store/index.ts'
 import type { SeriesFilter } from '../../store/series.ts'
-import { microsecond, raw, type Sql, sql } from '../../store/sql.ts'
+import { and, microsecond, raw, type Sql, sql } from '../../store/sql.ts'
 import { Problem } from '../http.ts'
 import { type Calls, gatherCalls } from './gather.ts'
 import { type AttemptRow, callOf, type Hit, readHits, readRows, toSequence } from './rows.ts'
@@ -43,7 +43,7 @@ export async function readPage(store: Store, search: Search): Promise<Sequences>
   let truncated = false
 
   for (let chunk = 0; chunk < MAX_CHUNKS && matched < limit && !truncated; chunk++) {
-    const where = sql`${search.scope} AND ${hit} AND ${after(cursor, order)}`
+    const where = and([search.scope, hit, after(cursor, order)])
     const hits = await (search.byId
       ? readRows(store.reads, sql`1`, where, sql`${ending} ${POINT_READ}`)
       : readHits(store.reads, where, ending))

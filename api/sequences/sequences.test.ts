@@ -56,6 +56,14 @@ test('a trace ID in upper case, and a nested call, are found as soon as they are
   expect(await operations({ correlationId: outer.traceId })).toEqual(['outer', 'inner'])
 })
 
+test('an ID that occurs in 600 seconds, each to its last microsecond, is found in all of them', async () => {
+  const first = Math.floor(Date.now() / 1000) - 3600
+  const at = (second, id) => ({ correlationId: id, raw: { startTimeUnixNano: `${first + second}999999000` } })
+  await service.send([at(-5, 'once'), ...Array.from({ length: 600 }, (_, second) => at(second, 'often'))])
+  expect(await allPages({ correlationId: 'often', limit: 250 })).toHaveLength(600)
+  expect(await allPages({ correlationId: 'once' })).toHaveLength(1)
+})
+
 test('a job retried on later days, in other traces, is one sequence', async () => {
   const spans = call(2).map((span, day) => ({ ...span, traceId: randomHex(16), time: Date.now() - (3 - day) * DAY_MS }))
   await service.send(spans)

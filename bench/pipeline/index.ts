@@ -8,7 +8,7 @@ import { measureBaseline } from './baseline.ts'
 import { lookupPath, RATES_BY_SERVICE, timeIncident, timeReading } from './reading.ts'
 import { timeResponsiveness } from './responsiveness.ts'
 
-const LOOKUPS = 40
+const LOOKUPS = 200
 
 const dayOf = (spans: number): TrafficShape => ({ ...USUAL, spans, timeAt: overTheDayBefore(Date.now()) })
 

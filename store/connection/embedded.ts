@@ -7,8 +7,12 @@ import type { Connection, Engine, Settings } from './engine.ts'
 
 const MIB = 1024 * 1024
 const DEFAULT_ENGINE_MEMORY = 1024 * MIB
-/** By default a query gets one thread for each free GiB, so under our limit it would never get two. */
-const OWN_SETTINGS: Settings = { max_threads_min_free_memory_per_thread: 320 * MIB }
+const OWN_SETTINGS: Settings = {
+  // By default a query gets one thread for each free GiB, so under our limit it would never get two.
+  max_threads_min_free_memory_per_thread: 320 * MIB,
+  // Handing each read to another thread is slow when the cores are busy.
+  local_filesystem_read_method: 'pread',
+}
 
 export async function openEmbedded(dataDir: string, memoryBytes = DEFAULT_ENGINE_MEMORY): Promise<Engine> {
   const root = resolve(dataDir)
@@ -133,8 +137,8 @@ function engineConfig(memoryBytes: number): string {
     mark_cache_size: 32 * MIB,
     primary_index_cache_size: 32 * MIB,
     query_condition_cache_size: 0,
-    // Column statistics serve joins, which we have none of, and cost every merge.
-    merge_tree: '<auto_statistics_types></auto_statistics_types>',
+    // Column statistics serve joins, which we have none of, and cost every merge. Marks serve look-ups.
+    merge_tree: '<auto_statistics_types></auto_statistics_types><prewarm_mark_cache>1</prewarm_mark_cache>',
   }
   const lines = Object.entries(settings).map(([name, value]) => `  <${name}>${value}</${name}>\n`)
   return `<!-- Rewritten at each start. -->\n<clickhouse>\n${lines.join('')}</clickhouse>\n`

@@ -48,7 +48,7 @@ ENGINE = Distributed('${cluster}', currentDatabase(), '${localName(name)}', ${sh
   }
 
   // Only settings, which a Distributed front does not share. A change of columns would have to alter both tables.
-  const [, altered, change] = /^ALTER TABLE (\w+) (MODIFY SETTING .*)$/s.exec(text) ?? []
+  const [, altered, change] = /^ALTER TABLE (\w+) (MODIFY SETTING\s.*)$/s.exec(text) ?? []
   if (altered) return [`ALTER TABLE ${localName(altered)} ${onCluster} ${change}`]
   throw new Error(`This statement has no form for a cluster: ${text.slice(0, 80)}`)
 }

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
 import type { IncidentList, IncidentSummary } from '../../../../api/incidents/schema.ts'
 import { countOf, formatCount, NO_VALUE } from '../../../../api/shared/numbers.ts'
+import { shownName } from '../../../../api/shared/words.ts'
 import { Badge, Notice } from '../../components/badge.tsx'
 import { Filters } from '../../components/filters.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
@@ -43,7 +44,11 @@ const COLUMNS: Column<IncidentSummary>[] = [
       </>
     ),
   },
-  { label: 'Likely origin', minor: true, cell: ({ impact }) => impact.origin?.dependency ?? NO_VALUE },
+  {
+    label: 'Likely origin',
+    minor: true,
+    cell: ({ impact }) => (impact.origin ? shownName(impact.origin.dependency) : NO_VALUE),
+  },
   { label: 'Duration', numeric: true, cell: lasted },
   { label: 'Extra load', numeric: true, minor: true, cell: ({ impact }) => formatExtraLoad(impact.extraLoad) },
   { label: 'Recovered', numeric: true, minor: true, cell: ({ impact }) => formatCount(impact.recovered) },
