@@ -17,7 +17,7 @@ export class BodyReader {
 
   read(request: IncomingMessage): Promise<Buffer[]> {
     if (Number(request.headers['content-length']) > LIMITS.bodyBytes) return Promise.reject(tooLarge())
-    let chunks: Buffer[] = []
+    const chunks: Buffer[] = []
     let size = 0
     return new Promise<Buffer[]>((resolve, reject) => {
       const take = (chunk: Buffer): void => {
@@ -29,6 +29,7 @@ export class BodyReader {
         if (!refusal) return
         // The stream keeps flowing, so that the sender finishes writing and can read the answer.
         request.off('data', take)
+        chunks.length = 0
         reject(refusal)
       }
       request.on('data', take)
@@ -38,7 +39,6 @@ export class BodyReader {
       .then((whole) => this.#nextTurn().then(() => whole))
       .finally(() => {
         this.#receiving -= size
-        chunks = []
       })
   }
 
@@ -59,9 +59,10 @@ function joined(chunks: Buffer[]): Buffer {
   return scratch.subarray(0, size)
 }
 
-/** The body's bytes, which last only until the next call. Decoding is synchronous, so one body exists at a time. */
+/** Uses up the chunks for the body's bytes, which last only until the next call: decoding is synchronous. */
 export function assemble(chunks: Buffer[], contentEncoding: string | undefined): Buffer {
-  const body = joined(chunks)
+  // The request holds this list until it is answered, and chunks kept so long would need full collections.
+  const body = joined(chunks.splice(0))
   const name = contentEncoding?.trim().toLowerCase() || 'identity'
   if (name === 'identity') return body
   if (name !== 'gzip') throw new Refusal(415, 'Content-Encoding must be gzip, or absent.')

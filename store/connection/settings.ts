@@ -41,7 +41,7 @@ const BACKGROUND: Settings = { max_threads: 1, input_format_parallel_parsing: 0,
 
 export const LANE_SETTINGS = {
   // However much the journal holds, it goes in as parts that fit in memory.
-  writes: { ...PINNED, ...BACKGROUND, min_insert_block_size_bytes: 32 * MIB },
+  writes: { ...PINNED, ...BACKGROUND, min_insert_block_size_bytes: 64 * MIB },
   upkeep: { ...PINNED, ...BACKGROUND },
   alerting: { ...PINNED, ...LIMITED },
   reads: { ...PINNED, ...LIMITED, max_result_rows: QUERY_LIMITS.rows },

@@ -4,8 +4,10 @@ import { type Block, earliestOf, mayHave } from './batch.ts'
 import type { Intake } from './intake.ts'
 import { JournalFile } from './journal-file.ts'
 
-/** Roughly 130,000 attempts. Larger inserts are hardly cheaper, and need more memory. */
-const FULL_BYTES = 16 * 2 ** 20
+/** Roughly 250,000 attempts. Larger inserts are hardly cheaper, and need more memory. */
+const FULL_BYTES = 32 * 2 ** 20
+/** Here senders wait, so that the journal cannot run far ahead of the tables. */
+const MAX_BYTES = 48 * 2 ** 20
 /** Searching the journal for more IDs than this takes longer than emptying it. */
 const MAX_SEARCHED_IDS = 100
 
@@ -35,8 +37,7 @@ export class Journal implements Intake {
   }
 
   async accept(block: Block): Promise<void> {
-    // Senders wait, or are refused, before the journal can run far ahead of the tables.
-    if (this.#moveFailed || this.#filling.size >= 2 * FULL_BYTES) await this.flush()
+    if (this.#moveFailed || this.#filling.size >= MAX_BYTES) await this.flush()
     await this.#filling.append(block)
     // Its failure shows at the next call.
     if (this.#filling.size >= FULL_BYTES) this.flush().catch(() => {})
