@@ -28,16 +28,30 @@ export interface Timing {
   p95: number
 }
 
-/** Milliseconds for each of several runs, after one to warm up. */
-export async function timed(runs: number, work: (run: number) => Promise<unknown>): Promise<Timing> {
-  await work(runs)
-  const times: number[] = []
-  for (let run = 0; run < runs; run++) {
-    const began = performance.now()
-    await work(run)
-    times.push(performance.now() - began)
-  }
-  return summarise(times)
+export async function elapsed(work: () => Promise<unknown>): Promise<number> {
+  const began = performance.now()
+  await work()
+  return performance.now() - began
+}
+
+type Run = (run: number) => Promise<unknown>
+
+/** The median milliseconds of several runs, after one to warm up. */
+export async function timed(runs: number, work: Run): Promise<number> {
+  return (await timedInTurn(runs, { work })).work
+}
+
+/** The same for rivals. They take turns, so that a slow spell of the machine falls on all. */
+export async function timedInTurn<Name extends string>(
+  runs: number,
+  rivals: Record<Name, Run>,
+): Promise<Record<Name, number>> {
+  const lanes = Object.entries<Run>(rivals).map(([name, work]) => ({ name, work, times: [] as number[] }))
+  for (let run = 0; run <= runs; run++) for (const { work, times } of lanes) times.push(await elapsed(() => work(run)))
+  return Object.fromEntries(lanes.map(({ name, times }) => [name, summarise(times.slice(1)).median])) as Record<
+    Name,
+    number
+  >
 }
 
 export function summarise(times: number[]): Timing {

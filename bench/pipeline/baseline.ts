@@ -3,30 +3,32 @@ import { join } from 'node:path'
 import { openEmbedded } from '../../store/connection/embedded.ts'
 import { Lane } from '../../store/connection/lane.ts'
 import { readParts } from '../../store/disk.ts'
+import { DAY_MS } from '../../store/rollup/tiers.ts'
 import { parseStatements } from '../../store/schema/render.ts'
 import { instant, raw, sql } from '../../store/sql.ts'
 import { scratchDir } from '../../store/test/open.ts'
 import type { Attempt } from '../../store/write/attempt.ts'
 import { type Column, Name, nativeBlock, Text, Whole64 } from '../../store/write/native.ts'
 import { type Pair, resourcePairs, spanPairs } from '../load/encode.ts'
-import { cpuSeconds, timed, untilQuiet } from '../load/measure.ts'
+import { cpuSeconds, untilQuiet } from '../load/measure.ts'
 
 const BLOCK_ROWS = 16_000
 
-export interface BaselineFigures {
+export interface Baseline {
+  /** Of its ingest. */
   cpuSeconds: number
   diskBytes: number
-  ratesMs: number
-  lookupMs: number
+  rates(): Promise<unknown>
+  lookup(id: string): Promise<unknown>
 }
 
 const engineCpu = (): number => cpuSeconds('self')
 
-export async function measureBaseline(
+/** Loads the attempts into the baseline, and keeps it open for the work. */
+export async function withBaseline<Result>(
   batches: Iterable<Attempt[]>,
-  end: number,
-  ids: string[],
-): Promise<BaselineFigures> {
+  work: (baseline: Baseline) => Promise<Result>,
+): Promise<Result> {
   const dataDir = scratchDir()
   const engine = await openEmbedded(dataDir, 8 * 2 ** 30)
   try {
@@ -44,25 +46,22 @@ export async function measureBaseline(
     for (const file of files) await db.command(sql`INSERT INTO otel_traces FROM INFILE ${file} FORMAT Native`)
     await untilQuiet(engineCpu)
     const cpu = engineCpu() - before
+    for (const file of files) rmSync(file)
 
-    const rates = await timed(3, () =>
-      db.query(sql`
-        SELECT ServiceName, count() AS attempts, countIf(SpanAttributes['retry.attempt'] = '1') AS calls,
-          countIf(SpanAttributes['retry.attempt'] != '1' AND SpanAttributes['retry.outcome'] = 'success') AS recovered,
-          countIf(SpanAttributes['retry.outcome'] = 'gave_up') AS failed
-        FROM otel_traces WHERE Timestamp >= ${instant(end - 86_400_000)} GROUP BY ServiceName`),
-    )
-    const lookup = await timed(ids.length - 1, (run) =>
-      db.query(
-        sql`SELECT * FROM otel_traces WHERE SpanAttributes['retry.correlation_id'] = ${ids[run] ?? ''} ORDER BY Timestamp`,
-      ),
-    )
-    return {
+    return await work({
       cpuSeconds: cpu,
       diskBytes: (await readParts(db, undefined)).usedBytes,
-      ratesMs: rates.median,
-      lookupMs: lookup.median,
-    }
+      rates: () =>
+        db.query(sql`
+          SELECT ServiceName, count() AS attempts, countIf(SpanAttributes['retry.attempt'] = '1') AS calls,
+            countIf(SpanAttributes['retry.attempt'] != '1' AND SpanAttributes['retry.outcome'] = 'success') AS recovered,
+            countIf(SpanAttributes['retry.outcome'] = 'gave_up') AS failed
+          FROM otel_traces WHERE Timestamp >= ${instant(Date.now() - DAY_MS)} GROUP BY ServiceName`),
+      lookup: (id) =>
+        db.query(
+          sql`SELECT * FROM otel_traces WHERE SpanAttributes['retry.correlation_id'] = ${id} ORDER BY Timestamp`,
+        ),
+    })
   } finally {
     await engine.close()
     rmSync(dataDir, { recursive: true, force: true })

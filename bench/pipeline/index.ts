@@ -1,10 +1,10 @@
 import { type Encoder, encodeJson, encodeProtobuf } from '../load/encode.ts'
-import { figure, printTable, timed } from '../load/measure.ts'
+import { figure, printTable, timed, timedInTurn } from '../load/measure.ts'
 import { mapped } from '../load/send.ts'
 import { type Ingested, type Subject, withService } from '../load/service.ts'
 import { spooled } from '../load/spool.ts'
 import { overTheDayBefore, type TrafficShape, traffic, USUAL } from '../load/traffic.ts'
-import { measureBaseline } from './baseline.ts'
+import { withBaseline } from './baseline.ts'
 import { lookupPath, RATES_BY_SERVICE, timeIncident, timeReading } from './reading.ts'
 import { timeResponsiveness } from './responsiveness.ts'
 
@@ -27,24 +27,18 @@ function ingestDay(subject: Subject, spans: number, encode: Encoder): Promise<In
   return subject.ingest(spooled(mapped(traffic(dayOf(spans)), encode)), spans)
 }
 
-async function measureCore(
-  subject: Subject,
-  spans: number,
-  ids: string[],
-): Promise<Ingested & Record<'peakMib' | 'diskBytes' | 'ratesMs' | 'lookupMs', number>> {
-  const ingested = await ingestDay(subject, spans, encodeProtobuf)
-  const peakMib = subject.peakMib()
-  const rates = await timed(15, () => subject.get(RATES_BY_SERVICE))
-  const lookup = await timed(ids.length - 1, async (run) => {
+const lookUp =
+  (subject: Subject, ids: string[]) =>
+  async (run: number): Promise<void> => {
     if ((await subject.get(lookupPath(ids[run]))).sequences.length !== 1) throw new Error(`${ids[run]} was not found.`)
-  })
-  return {
-    ...ingested,
-    peakMib,
-    diskBytes: Number(await subject.metrics(['retrylens_disk_used_bytes'])),
-    ratesMs: rates.median,
-    lookupMs: lookup.median,
   }
+
+function measureTenth(spans: number): Promise<Record<'peakMib' | 'lookupMs', number>> {
+  const ids = sampleIds(spans)
+  return withService(async (subject) => {
+    await ingestDay(subject, spans, encodeProtobuf)
+    return { peakMib: subject.peakMib(), lookupMs: await timed(ids.length - 1, lookUp(subject, ids)) }
+  })
 }
 
 export async function run({ quick }: { quick: boolean }): Promise<void> {
@@ -53,16 +47,26 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
   const ids = sampleIds(spans)
   const perSpan = (cpuSeconds: number): number => (cpuSeconds / spans) * 1e6
 
-  const tenth = await withService((subject) => measureCore(subject, spans / 10, sampleIds(spans / 10)))
-  const { ours, reading, idle, busy, incident, busyMib } = await withService(async (subject) => ({
-    ours: await measureCore(subject, spans, ids),
-    reading: await timeReading(subject, ids[0] ?? '', runs),
-    ...(await timeResponsiveness(subject, ids, spans, quick ? 1 : 30)),
-    incident: await timeIncident(subject, runs),
-    busyMib: subject.peakMib(),
-  }))
+  const tenth = await measureTenth(spans / 10)
   const json = await withService((subject) => ingestDay(subject, spans, encodeJson))
-  const baseline = await measureBaseline(traffic(dayOf(spans)), Date.now(), ids)
+  const measured = await withBaseline(traffic(dayOf(spans)), (baseline) =>
+    withService(async (subject) => ({
+      baseline,
+      ours: await ingestDay(subject, spans, encodeProtobuf),
+      peakMib: subject.peakMib(),
+      diskBytes: Number(await subject.metrics(['retrylens_disk_used_bytes'])),
+      rates: await timedInTurn(runs * 3, { ours: () => subject.get(RATES_BY_SERVICE), baseline: baseline.rates }),
+      lookup: await timedInTurn(ids.length - 1, {
+        ours: lookUp(subject, ids),
+        baseline: (run) => baseline.lookup(ids[run] ?? ''),
+      }),
+      reading: await timeReading(subject, ids[0] ?? '', runs),
+      ...(await timeResponsiveness(subject, ids, spans, quick ? 1 : 30)),
+      incident: await timeIncident(subject, runs),
+      busyMib: subject.peakMib(),
+    })),
+  )
+  const { baseline, ours, peakMib, diskBytes, rates, lookup, reading, idle, busy, incident, busyMib } = measured
 
   const compared = (what: string, own: number, other: number, most: number): (string | number)[] => [
     what,
@@ -90,16 +94,16 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
     [
       compared('Ingest CPU, protobuf (µs a span)', perSpan(ours.cpuSeconds), perSpan(baseline.cpuSeconds), 1 / 2),
       compared('Ingest CPU, JSON (µs a span)', perSpan(json.cpuSeconds), perSpan(baseline.cpuSeconds), 1),
-      compared('Disk (bytes a span)', ours.diskBytes / spans, baseline.diskBytes / spans, 2 / 3),
-      compared('`rates` by service over the day (ms)', ours.ratesMs, baseline.ratesMs, 1 / 20),
-      compared('A sequence by correlation ID (ms)', ours.lookupMs, baseline.lookupMs, 1 / 2),
+      compared('Disk (bytes a span)', diskBytes / spans, baseline.diskBytes / spans, 2 / 3),
+      compared('`rates` by service over the day (ms)', rates.ours, rates.baseline, 1 / 20),
+      compared('A sequence by correlation ID (ms)', lookup.ours, lookup.baseline, 1 / 2),
     ],
   )
   printTable(
     ['Against itself', 'Then', 'Otherwise', 'Ratio', 'At most'],
     [
-      compared('Look-up at ten times the data (ms)', ours.lookupMs, tenth.lookupMs, 3),
-      compared('Peak memory at ten times the data (MiB)', ours.peakMib, tenth.peakMib, 1),
+      compared('Look-up at ten times the data (ms)', lookup.ours, tenth.lookupMs, 3),
+      compared('Peak memory at ten times the data (MiB)', peakMib, tenth.peakMib, 1),
       compared('Peak memory with reading and live ingest, against 1 GiB (MiB)', busyMib, 1024, 1),
       compared('`rates` p95 during full-speed ingest (ms)', busy.rates.p95, idle.rates.p95, 3),
       compared('Look-up p95 during full-speed ingest (ms)', busy.lookup.p95, idle.lookup.p95, 3),
@@ -109,6 +113,6 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
   )
   printTable(
     ['Reading', 'ms', "Of the baseline's `rates`"],
-    [...reading, ...incident].map(([name, ms]) => [`\`${name}\``, ms, ms / baseline.ratesMs]),
+    [...reading, ...incident].map(([name, ms]) => [`\`${name}\``, ms, ms / rates.baseline]),
   )
 }

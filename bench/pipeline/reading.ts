@@ -72,7 +72,7 @@ export async function timeIncident({ url, get }: Subject, runs: number): Promise
 
 async function timeEach(runs: number, work: [name: string, work: () => Promise<unknown>][]): Promise<Named[]> {
   const times: Named[] = []
-  for (const [name, once] of work) times.push([name, (await timed(runs, once)).median])
+  for (const [name, once] of work) times.push([name, await timed(runs, once)])
   return times
 }
 

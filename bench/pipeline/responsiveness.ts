@@ -2,7 +2,7 @@ import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { summarise, type Timing } from '../load/measure.ts'
+import { elapsed, summarise, type Timing } from '../load/measure.ts'
 import type { Subject } from '../load/service.ts'
 import { fetched, lookupPath, RATES_BY_SERVICE } from './reading.ts'
 
@@ -53,12 +53,6 @@ async function during(work: Promise<unknown>, subject: Subject, ids: string[]): 
     evaluation: summarise(evaluation),
     slowestCountMs: Math.max(...counting),
   }
-}
-
-async function elapsed(work: () => Promise<unknown>): Promise<number> {
-  const began = performance.now()
-  await work()
-  return performance.now() - began
 }
 
 /** Called more often than the service evaluates, it gives each evaluation's milliseconds. */

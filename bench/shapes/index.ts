@@ -52,7 +52,7 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
       const { cpuSeconds, seconds } = await subject.ingest(bodies, attempts, gzip ? { 'content-encoding': 'gzip' } : {})
       const reads = []
       for (const path of [`rates?groupBy=${SERIES_KEYS}`, 'sequences', 'findings', 'timeline'])
-        reads.push((await timed(quick ? 1 : 3, () => subject.get(`/api/v1/${path}`))).median)
+        reads.push(await timed(quick ? 1 : 3, () => subject.get(`/api/v1/${path}`)))
       rows.push([name, (cpuSeconds / shape.spans) * 1e6, shape.spans / seconds, subject.peakMib(), ...reads])
     })
   }
@@ -78,8 +78,8 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
   printTable(
     ['Start-up', 'ms'],
     [
-      ['`retrylens serve`, started and stopped', startUp.median],
-      ['`retrylens --help`', help.median],
+      ['`retrylens serve`, started and stopped', startUp],
+      ['`retrylens --help`', help],
     ],
   )
 }
