@@ -133,6 +133,8 @@ function engineConfig(memoryBytes: number): string {
     // Freed pages count against the limit too. They are kept for reuse until half of it is taken, then given back.
     memory_worker_purge_dirty_pages_threshold_ratio: 0,
     memory_worker_purge_total_memory_threshold_ratio: 0.5,
+    // Guessing at growth to come fails queries that would have fitted.
+    memory_worker_rss_speculative_reserve_ratio: 0,
     merges_mutations_memory_usage_soft_limit: Math.floor(memoryBytes / 4),
     mark_cache_size: 32 * MIB,
     primary_index_cache_size: 32 * MIB,

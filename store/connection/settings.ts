@@ -36,12 +36,18 @@ const LIMITED: Settings = {
   max_threads: 4,
 }
 
-/** Spends the least CPU rather than the least time. Every reader removes duplicates, so inserts need not. */
-const BACKGROUND: Settings = { max_threads: 1, input_format_parallel_parsing: 0, optimize_on_insert: 0 }
+/** Spends the least CPU and memory rather than the least time. */
+const BACKGROUND: Settings = {
+  max_threads: 1,
+  input_format_parallel_parsing: 0,
+  // Every reader removes duplicates, so inserts need not.
+  optimize_on_insert: 0,
+  // However much is inserted, it goes in as parts that fit in memory.
+  min_insert_block_size_bytes: 64 * MIB,
+}
 
 export const LANE_SETTINGS = {
-  // However much the journal holds, it goes in as parts that fit in memory.
-  writes: { ...PINNED, ...BACKGROUND, min_insert_block_size_bytes: 64 * MIB },
+  writes: { ...PINNED, ...BACKGROUND },
   upkeep: { ...PINNED, ...BACKGROUND },
   alerting: { ...PINNED, ...LIMITED },
   reads: { ...PINNED, ...LIMITED, max_result_rows: QUERY_LIMITS.rows },
