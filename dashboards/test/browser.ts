@@ -11,11 +11,13 @@ export function launchChromium(): Promise<Browser> {
   return chromium.launch({ executablePath: chromiumPath, args: [...quiet, '--no-first-run'] })
 }
 
-const ONCE_LOADED = `new Promise((resolve) => {
-  const check = () => document.querySelector('h1') && !document.querySelector('[aria-busy="true"]') && resolve()
-  new MutationObserver(check).observe(document, { subtree: true, childList: true, attributes: true })
-  check()
-})`
+/** Three frames in a row, since one answer can raise the next question or move a chart. */
+const ONCE_LOADED = `(async () => {
+  for (let calmFrames = 0; calmFrames < 3; ) {
+    await new Promise(requestAnimationFrame)
+    calmFrames = document.querySelector('h1') && !document.querySelector('[aria-busy="true"]') ? calmFrames + 1 : 0
+  }
+})()`
 
 /**
  * Waits until the page has a heading and every question on it has its answer. Benchmarks time this, and a locator

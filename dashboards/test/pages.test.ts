@@ -117,6 +117,7 @@ describe.skipIf(!chromiumPath)('the dashboard during an outage', () => {
   test('dragging across a chart zooms, and Back undoes it', async () => {
     const page = await open('/?from=now-30m')
     await drag(page, '.u-over', 0.7, 0.9)
+    await page.waitForURL(/[?&]to=/)
     const { from, to } = paramsOf(page)
     expect((Date.parse(to) - Date.parse(from)) / 60_000).toBeCloseTo(6, 0)
     await page.goBack()

@@ -52,7 +52,8 @@ export function paramsOf(page: Page): Record<string, string> {
 /** Drags the mouse across the middle of an element, between two shares of its width. */
 export async function drag(page: Page, selector: string, from: number, to: number): Promise<void> {
   const target = page.locator(selector).first()
-  await target.scrollIntoViewIfNeeded()
+  // Scrolls to it, and waits until it keeps still.
+  await target.hover()
   const { x, y, width, height } = await target.boundingBox()
   await page.mouse.move(x + width * from, y + height / 2)
   await page.mouse.down()
