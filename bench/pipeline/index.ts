@@ -15,11 +15,8 @@ const dayOf = (spans: number): TrafficShape => ({ ...USUAL, spans, timeAt: overT
 /** UUID correlation IDs from all through the traffic. They depend on the seed and the size, not on the time. */
 function sampleIds(spans: number): string[] {
   const all = [
-    ...mapped(
-      traffic(dayOf(spans)),
-      (batch) => batch.find((row) => row.correlationId !== row.traceId)?.correlationId ?? '',
-    ),
-  ]
+    ...mapped(traffic(dayOf(spans)), (batch) => batch.find((row) => row.correlationId !== row.traceId)?.correlationId),
+  ].filter((id) => id !== undefined)
   return Array.from({ length: LOOKUPS }, (_, index) => all[Math.floor((index * all.length) / LOOKUPS)] ?? '')
 }
 
