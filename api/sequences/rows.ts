@@ -68,7 +68,7 @@ export function readRows(db: Database, isHit: Sql, where: Sql, ending: Sql): Pro
 }
 
 /**
- * Planning takes most of a look-up's time, so the query has no FINAL, aliases or functions that it can do without.
+ * Planning takes much of a look-up's time, so the query has no FINAL, aliases or functions that it can do without.
  * A resent span shows as a repeated `position`.
  */
 async function read<Row extends Hit>(db: Database, rest: Sql): Promise<Row[]> {

@@ -91,7 +91,7 @@ function nanosecondsOf(time: unknown): number {
   return typeof time === 'string' || typeof time === 'number' ? Number(time) : 0
 }
 
-/** A pattern would say the same, but it branches on each random digit, at five times the cost. */
+/** A pattern would say the same, but it branches on each random digit, which is slower. */
 function hexOf(value: unknown): string {
   if (typeof value !== 'string') return ''
   let allHex = 1

@@ -13,7 +13,7 @@ export interface Pair {
   value: Value
 }
 
-/** Most of a request's attributes repeat byte for byte, and comparing one costs a third of reading it. */
+/** Most of a request's attributes repeat byte for byte, and comparing one costs less than reading it. */
 export class PairMemo {
   readonly #view: DataView
   readonly #pairs: (Pair | undefined)[] = new Array(PLACES)
