@@ -19,8 +19,26 @@ export const ATTR = {
   quotaAvailable: 'retry.quota.available',
   quotaCapacity: 'retry.quota.capacity',
   library: 'retry.library',
+  libraryVersion: 'retry.library_version',
+  inferred: 'retry.inferred',
   count: 'retry.count',
+  /** On a summary: the sum of its attempts' waits. */
+  waitedMs: 'retry.waited_ms',
+  /** On a summary: its attempts' durations as `milliseconds:count` pairs, such as `12.5:40,18:3`. */
+  durationsMs: 'retry.durations_ms',
   copy: 'retry.copy',
+} as const
+
+/** What a process says of itself, as attributes of its resource. Lists are separated by commas. */
+export const PROCESS_ATTR = {
+  sdkVersion: 'retrylens.sdk.version',
+  /** Whether bare HTTP requests are recorded. */
+  watchesRequests: 'retrylens.watches_requests',
+  /** Each as `name@version`. */
+  hookedLibraries: 'retrylens.libraries.hooked',
+  missedLibraries: 'retrylens.libraries.missed',
+  /** The hosts under which the process has been reached. */
+  servedHosts: 'retrylens.served_hosts',
 } as const
 
 export const OUTCOMES = ['success', 'retry', 'gave_up', 'failure'] as const
