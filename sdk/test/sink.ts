@@ -64,16 +64,21 @@ export function figuresOf(attempts: Received[]) {
   return { ...figures, stopReasons }
 }
 
-/** A loopback OTLP/JSON collector that, like the real one, counts a span once. */
+/** A loopback OTLP/JSON collector that, like the real one, keeps one version of a span: its outcome, once known. */
 export async function startSink(port = 0) {
   const byIdentity = new Map<string, Received>()
+  const store = (span: Received) => {
+    if (span.attempt === undefined) return void sink.reports.push(span.resource)
+    const identity = `${span.startMs} ${span.traceId} ${span.spanId}`
+    if (span.outcome !== 'failure' || !byIdentity.has(identity)) byIdentity.set(identity, span)
+  }
   const server = createServer(async (request, response) => {
     const bytes = await buffer(request).catch(() => undefined)
     if (!bytes) return
     const body = (request.headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes).toString()
     sink.requests.push({ url: request.url, headers: request.headers, body })
     if (sink.intercept?.(response, body)) return
-    for (const span of decode(body)) byIdentity.set(`${span.startMs} ${span.traceId} ${span.spanId}`, span)
+    for (const span of decode(body)) store(span)
     response.setHeader('content-type', 'application/json').end('{}')
   })
   await once(server.listen(port, '127.0.0.1'), 'listening')
@@ -84,6 +89,8 @@ export async function startSink(port = 0) {
   const sink = {
     endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     requests: [] as { url: string | undefined; headers: IncomingHttpHeaders; body: string }[],
+    /** The resources of spans that only say what their process watches. */
+    reports: [] as Received['resource'][],
     /** Return true to take over a request, which is then not stored. */
     intercept: undefined as ((response: ServerResponse, body: string) => unknown) | undefined,
     /** Oldest first, optionally only those with these fields. */
