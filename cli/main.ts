@@ -1,6 +1,7 @@
 import { Command } from 'commander'
-import { ConfigError } from '../api/config/error.ts'
 import manifest from '../package.json' with { type: 'json' }
+import { ConfigError } from '../server/config/error.ts'
+import { SetupError } from '../server/setup-error.ts'
 import { StoreSetupError, StoreUnavailableError } from '../store/database.ts'
 import { alertsCommand } from './commands/alerts.ts'
 import { backupCommand, restoreCommand } from './commands/backup.ts'
@@ -13,7 +14,6 @@ import { ratesCommand } from './commands/rates.ts'
 import { reportCommand } from './commands/report.ts'
 import { sequenceCommand } from './commands/sequence.ts'
 import { serveCommand } from './commands/serve.ts'
-import { SetupError } from './setup-error.ts'
 
 // Compose files and CI systems pass a variable that was never set as an empty one.
 for (const [name, value] of Object.entries(process.env)) {

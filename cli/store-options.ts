@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import { parseDuration } from '../api/shared/time.ts'
+import { parseDuration } from '../model/time.ts'
 import type { StoreOptions } from '../store/index.ts'
-import { DEFAULT_RETENTION } from '../store/retention.ts'
+import { DEFAULT_RETENTION } from '../store/retention-periods.ts'
 
 export interface StoreFlags extends Omit<StoreOptions, 'retention' | 'engineMemoryBytes'> {
   retention?: number

@@ -1,9 +1,9 @@
 import { FOLDED_NAME } from '@retrylens/sdk/attributes'
 import type { Logger } from 'pino'
-import { rollupRows } from '../store/figures.ts'
+import type { OperationSeries } from '../model/series.ts'
+import { DAY_MS, floorTo, HOUR_MS } from '../model/time.ts'
 import type { Store } from '../store/index.ts'
-import { DAY_MS, floorTo, HOUR_MS } from '../store/rollup/tiers.ts'
-import type { Series } from '../store/series.ts'
+import { rollupRows } from '../store/read/figures.ts'
 import { sql } from '../store/sql.ts'
 import { LIMITS } from './limits.ts'
 import type { Window } from './mapping.ts'
@@ -44,7 +44,7 @@ export class Admission {
   /** The last day's series keep their places, the busiest first; those that have gone quiet give theirs up. */
   async #reloadSeries(now: number): Promise<void> {
     const range = { from: floorTo(now - DAY_MS, HOUR_MS), to: floorTo(now, HOUR_MS) + 2 * HOUR_MS }
-    const active = await this.#store.upkeep.query<Series>(sql`
+    const active = await this.#store.upkeep.query<OperationSeries>(sql`
       SELECT environment, service, dependency, operation FROM (${rollupRows(range, undefined, await this.#store.coverage(), {})})
       WHERE operation != ${FOLDED_NAME}
       GROUP BY ALL ORDER BY sum(attempts) DESC LIMIT ${LIMITS.seriesInAll}`)

@@ -1,5 +1,5 @@
 import { FOLDED_NAME } from '@retrylens/sdk/attributes'
-import type { Series } from '../store/series.ts'
+import type { OperationSeries } from '../model/series.ts'
 import { LIMITS } from './limits.ts'
 
 /** The series of one service in one environment. */
@@ -7,7 +7,7 @@ export class ServiceSeries {
   readonly #environment: string
   readonly #service: string
   readonly #registry: SeriesRegistry
-  readonly #byDependency = new Map<string, Map<string, Series>>()
+  readonly #byDependency = new Map<string, Map<string, OperationSeries>>()
   #count = 0
   #folding = false
 
@@ -17,12 +17,12 @@ export class ServiceSeries {
     this.#registry = registry
   }
 
-  known(dependency: string, operation: string): Series | undefined {
+  known(dependency: string, operation: string): OperationSeries | undefined {
     return this.#byDependency.get(dependency)?.get(operation)
   }
 
   /** The series itself while there is room; then its dependency's catch-all; then the service's. */
-  series(dependency: string, operation: string): Series {
+  series(dependency: string, operation: string): OperationSeries {
     const known = this.known(dependency, operation)
     if (known) return known
     const { maxPerService, isFull } = this.#registry
@@ -36,9 +36,9 @@ export class ServiceSeries {
     return this.known(name, FOLDED_NAME) ?? this.#add(name, FOLDED_NAME)
   }
 
-  #add(dependency: string, operation: string): Series {
+  #add(dependency: string, operation: string): OperationSeries {
     const series = { environment: this.#environment, service: this.#service, dependency, operation }
-    const operations = this.#byDependency.get(dependency) ?? new Map<string, Series>()
+    const operations = this.#byDependency.get(dependency) ?? new Map<string, OperationSeries>()
     this.#byDependency.set(dependency, operations.set(operation, series))
     this.#count++
     this.#registry.size++

@@ -1,5 +1,5 @@
+import { MINUTE_MS } from '../model/time.ts'
 import type { Database } from './database.ts'
-import { MINUTE_MS } from './rollup/tiers.ts'
 import { advanceWatermark, readWatermarks } from './watermarks.ts'
 
 /** The last hour never expires. The other half of it allows for clocks that differ. */

@@ -1,5 +1,5 @@
+import { DAY_MS, HOUR_MS } from '../model/time.ts'
 import type { Database } from './database.ts'
-import { DAY_MS, HOUR_MS } from './rollup/tiers.ts'
 import { raw, type Sql, sql } from './sql.ts'
 
 export interface DiskUse {

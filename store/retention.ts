@@ -1,21 +1,10 @@
+import { DAY_MS, floorTo, HOUR_MS } from '../model/time.ts'
 import type { Database } from './database.ts'
 import { readParts, systemTable } from './disk.ts'
 import type { Store } from './index.ts'
-import { DAY_MS, floorTo, HOUR_MS } from './rollup/tiers.ts'
 import { localName } from './schema/render.ts'
 import { raw, type Sql, second, sql, startsWithin } from './sql.ts'
 import { advanceWatermark, readWatermarks, type Watermarks } from './watermarks.ts'
-
-export interface Retention {
-  /** For attempts and the 10-second rollup. */
-  attemptsMs: number
-  /** For the minute and hour rollups. */
-  rollupsMs: number
-  maxDiskBytes?: number | undefined
-}
-
-/** 13 months, so that any month can be compared with the same one a year before. */
-export const DEFAULT_RETENTION: Retention = { attemptsMs: 30 * DAY_MS, rollupsMs: 397 * DAY_MS }
 
 type Expiring = Exclude<keyof Watermarks, 'cutoff'>
 

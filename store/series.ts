@@ -1,11 +1,17 @@
+import { SERIES_KEYS, type Series, type SeriesFilter } from '../model/series.ts'
 import { and, raw, type Sql, sql } from './sql.ts'
 
-export const SERIES_KEYS = ['environment', 'service', 'dependency', 'operation'] as const
-export type SeriesKey = (typeof SERIES_KEYS)[number]
-export type Series = Record<SeriesKey, string>
+export const SERIES_COLUMNS = raw(SERIES_KEYS.join(', '))
+export const EDGE_COLUMNS = sql`environment, service, dependency`
 
-/** An absent key matches everything; an empty string matches the series that lack that name. */
-export type SeriesFilter = Partial<Series>
+/** Rows of any of these services' calls to these dependencies. */
+export function edgeCondition(seriesList: readonly Omit<Series, 'operation'>[]): Sql {
+  if (seriesList.length === 0) return sql`0`
+  const edges = new Set(
+    seriesList.map((series) => sql`(${series.environment}, ${series.service}, ${series.dependency})`.text),
+  )
+  return sql`(${EDGE_COLUMNS}) IN (${raw([...edges].join(', '))})`
+}
 
 export function seriesCondition(filter: SeriesFilter): Sql {
   return and(

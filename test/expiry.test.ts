@@ -1,6 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest'
-import { DEFAULT_RETENTION, Expiry } from '../store/retention.ts'
-import { DAY_MS } from '../store/rollup/tiers.ts'
+import { DAY_MS } from '../model/time.ts'
+import { Expiry } from '../store/retention.ts'
+import { DEFAULT_RETENTION } from '../store/retention-periods.ts'
 import { startTestService } from './service.ts'
 import { fixed } from './spans.ts'
 

@@ -13,8 +13,11 @@ export function outsideProgram(...names: string[]): string | undefined {
   return undefined
 }
 
-/** The path of public test data kept beside the checkout, or undefined where there is none. */
+/** The path of public test data kept beside the checkout, or undefined where there is none. CI fails. */
 export function sharedPath(relative: string): string | undefined {
   const path = fileURLToPath(new URL(`../../shared/${relative}`, import.meta.url))
-  return existsSync(path) ? path : undefined
+  if (existsSync(path)) return path
+  if (process.env.CI) throw new Error(`${path} is missing, and CI may not skip its tests`)
+  console.warn(`Skipping the tests that need ${path}: it does not exist.`)
+  return undefined
 }

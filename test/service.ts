@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { rmSync } from 'node:fs'
-import { type Service, type ServiceOptions, startService } from '../cli/service.ts'
+import { type Service, type ServiceOptions, startService } from '../server/service.ts'
 import { packagePath } from '../store/package-root.ts'
 import { rollUp, scratchDir, testDatabase } from '../store/test/open.ts'
 import { otlpRequest, type SpanSpec } from './spans.ts'

@@ -1,16 +1,16 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
-import { stepThrough } from '../../api/alerts/history.ts'
-import { Ledger } from '../../api/alerts/ledger.ts'
-import { type AlertRecord, firedAtOf, incidentIdOf } from '../../api/alerts/record.ts'
-import { BUILT_IN_RULES, type Rule, toRule } from '../../api/alerts/rules.ts'
-import { relatedTracks } from '../../api/incidents/analyse.ts'
-import { byIncident } from '../../api/incidents/group.ts'
-import { findOrigin } from '../../api/incidents/origin.ts'
-import { incidentWave } from '../../api/incidents/waves.ts'
-import { CallGraph, type Link } from '../../api/traffic/links.ts'
-import { hopKey } from '../../api/traffic/place.ts'
-import { gridOf } from '../../api/traffic/track.ts'
-import { HOUR_MS, MINUTE_MS } from '../../store/rollup/tiers.ts'
+import { ActiveAlerts } from '../../alerting/active-alerts.ts'
+import { stepThrough } from '../../alerting/history.ts'
+import { byIncident } from '../../alerting/incident-grouping.ts'
+import { type AlertRecord, firedAtOf, incidentIdOf } from '../../alerting/record.ts'
+import { BUILT_IN_RULES, type Rule, toRule } from '../../alerting/rules.ts'
+import { relatedTracks } from '../../analytics/incidents/analyse.ts'
+import { findOrigin } from '../../analytics/incidents/origin.ts'
+import { incidentWave } from '../../analytics/incidents/waves.ts'
+import { CallGraph, type Link } from '../../model/call-graph.ts'
+import { edgeKey } from '../../model/series.ts'
+import { HOUR_MS, MINUTE_MS } from '../../model/time.ts'
+import { gridOf } from '../../model/time-series.ts'
 import { seeded } from '../outage/virtual-clock.ts'
 import { type Caller, makeFleet, type Outage, planOutages } from './fleet.ts'
 import { Simulation } from './simulate.ts'
@@ -93,26 +93,26 @@ async function watch(
 ): Promise<AlertRecord[]> {
   const tracks = simulation.tracks()
   const byKey = new Map(tracks.map((track) => [track.key, track]))
-  const ledger = new Ledger({
+  const activeAlerts = new ActiveAlerts({
     // As in the store, a link shows only through inner attempts that failed.
     links: async (from, to) =>
       links.filter(({ inner }) =>
-        byKey.get(hopKey(inner))?.sum('errors', Math.floor(from / BUCKET_MS), to / BUCKET_MS),
+        byKey.get(edgeKey(inner))?.sum('errors', Math.floor(from / BUCKET_MS), to / BUCKET_MS),
       ),
     addErrors: async () => {},
   })
-  for (const snapshot of stepThrough(tracks, tracks, START, end)) await ledger.step(rules, snapshot)
-  return [...ledger.alerts].filter(({ firedAt }) => firedAt !== null)
+  for (const snapshot of stepThrough(tracks, tracks, START, end)) await activeAlerts.step(rules, snapshot)
+  return [...activeAlerts.alerts].filter(({ firedAt }) => firedAt !== null)
 }
 
 /** Those that fired on the failing dependency, or on a call around it, from its start until soon after its end. */
 function alertsOf(outage: Outage, fleet: readonly Caller[], alerts: readonly AlertRecord[]): AlertRecord[] {
   const reaches = (caller?: Caller): boolean =>
     !!caller && (caller.place.dependency === outage.dependency || reaches(caller.inner))
-  const hops = new Set(fleet.filter(reaches).map(({ place }) => hopKey(place)))
+  const edges = new Set(fleet.filter(reaches).map(({ place }) => edgeKey(place)))
   return alerts.filter(
     (alert) =>
-      hops.has(hopKey(alert)) && firedAtOf(alert) > outage.from && firedAtOf(alert) < outage.to + 10 * MINUTE_MS,
+      edges.has(edgeKey(alert)) && firedAtOf(alert) > outage.from && firedAtOf(alert) < outage.to + 10 * MINUTE_MS,
   )
 }
 
@@ -122,7 +122,7 @@ function originOf(alerts: readonly AlertRecord[], simulation: Simulation, links:
   const wave = incidentWave(relatedTracks(simulation.tracks(gridOf(from, to, BUCKET_MS)), alerts, links), alerts)
   const graph = new CallGraph(
     links,
-    wave.map(({ track }) => track.place),
+    wave.map(({ track }) => track.series),
   )
-  return findOrigin(wave, graph, ({ first }) => first * BUCKET_MS)[0]?.track.place.dependency
+  return findOrigin(wave, graph, ({ first }) => first * BUCKET_MS)[0]?.track.series.dependency
 }

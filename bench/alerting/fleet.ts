@@ -1,9 +1,9 @@
-import type { Place } from '../../api/traffic/place.ts'
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../store/rollup/tiers.ts'
+import type { Series } from '../../model/series.ts'
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 
 /** One series, and how it behaves when nothing is wrong. */
 export interface Caller {
-  place: Place
+  place: Series
   callsPerSecond: number
   /** The usual chance that an attempt fails. */
   flakiness: number

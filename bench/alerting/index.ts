@@ -1,4 +1,4 @@
-import { HOUR_MS } from '../../store/rollup/tiers.ts'
+import { HOUR_MS } from '../../model/time.ts'
 import { summarise } from '../load/measure.ts'
 import { measureCosts } from './cost.ts'
 import { compare, type Score } from './detection.ts'

@@ -1,7 +1,7 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
-import { type Grid, Track } from '../../api/traffic/track.ts'
+import { DAY_MS, MINUTE_MS } from '../../model/time.ts'
+import { type Grid, TimeSeries } from '../../model/time-series.ts'
 import { Quota } from '../../sdk/src/retry/quota.ts'
-import { DAY_MS, MINUTE_MS } from '../../store/rollup/tiers.ts'
 import type { Caller, Outage } from './fleet.ts'
 
 const COLUMNS = ['attempts', 'retries', 'errors', 'failed', 'class:permanent', 'stop:quota', 'quotaLevel'] as const
@@ -26,7 +26,7 @@ export class Simulation {
     }
   }
 
-  tracks(grid = this.#grid): Track[] {
+  tracks(grid = this.#grid): TimeSeries[] {
     const first = Math.max(grid.first, this.#grid.first)
     const end = Math.min(grid.end, this.#grid.end)
     const offsets = Array.from({ length: end - first }, (_, at) => at)
@@ -35,7 +35,7 @@ export class Simulation {
         name,
         figures[name].subarray(first - this.#grid.first, end - this.#grid.first),
       ])
-      return new Track(place, { ...grid, first, end }, offsets, Object.fromEntries(columns))
+      return new TimeSeries(place, { ...grid, first, end }, offsets, Object.fromEntries(columns))
     })
   }
 }

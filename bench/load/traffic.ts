@@ -1,6 +1,6 @@
 import type { ErrorClass } from '@retrylens/sdk/attributes'
-import { DAY_MS } from '../../store/rollup/tiers.ts'
-import type { Series } from '../../store/series.ts'
+import type { OperationSeries } from '../../model/series.ts'
+import { DAY_MS } from '../../model/time.ts'
 import type { Attempt } from '../../store/write/attempt.ts'
 
 export interface TrafficShape {
@@ -68,7 +68,7 @@ export function* traffic(shape: TrafficShape): Generator<Attempt[]> {
       : message
   const allSeries = Array.from(
     { length: shape.series },
-    (_, index): Series => ({
+    (_, index): OperationSeries => ({
       environment: 'production',
       service: `service-${Math.floor(index / SERIES_PER_SERVICE)}`,
       dependency: `dependency-${(index * 7) % 40}.internal`,
@@ -79,7 +79,7 @@ export function* traffic(shape: TrafficShape): Generator<Attempt[]> {
 
   for (let made = 0; made < shape.spans; ) {
     const index = Math.floor(random() * shape.series)
-    const series = allSeries[index] as Series
+    const series = allSeries[index] as OperationSeries
     const [traceId, sequenceId] = [hex(16), hex(8)]
     const correlationId = random() < 0.5 ? uuid() : traceId
     let startUs = Math.round(shape.timeAt(made / shape.spans, random) * 1000)

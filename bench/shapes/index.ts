@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib'
-import { HOUR_MS } from '../../store/rollup/tiers.ts'
-import { SERIES_KEYS } from '../../store/series.ts'
+import { SERIES_KEYS } from '../../model/series.ts'
+import { HOUR_MS } from '../../model/time.ts'
 import { spawnRetrylens, spawnService } from '../../test/service.ts'
 import { type Encoder, encodeJson, encodeProtobuf } from '../load/encode.ts'
 import { printTable, timed } from '../load/measure.ts'

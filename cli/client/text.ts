@@ -1,4 +1,4 @@
-import { type Named, seriesText } from '../../api/shared/words.ts'
+import { type Named, seriesText } from '../../model/words.ts'
 
 /** What a terminal would act on: control characters, line separators, and the marks that reorder text. */
 const ACTIVE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu

@@ -1,6 +1,7 @@
 import type { Command } from 'commander'
-import type { Alert } from '../../api/alerts/schema.ts'
-import { NO_VALUE, signalFormat } from '../../api/shared/numbers.ts'
+import type { Alert } from '../../alerting/schema.ts'
+import { signalFormat } from '../../alerting/signal-format.ts'
+import { NO_VALUE } from '../../model/numbers.ts'
 import { listCommand } from '../client/list.ts'
 import { type Column, moment, seriesLabel } from '../client/text.ts'
 

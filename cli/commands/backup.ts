@@ -1,5 +1,5 @@
 import { Command } from 'commander'
-import { formatCount } from '../../api/shared/numbers.ts'
+import { formatCount } from '../../model/numbers.ts'
 import type { Manifest, Progress } from '../backup/folder.ts'
 import { type ClientOptions, CommandError, clientCommand, reporting, show } from '../client/command.ts'
 import { type StoreFlags, toStoreOptions, withStoreFlags } from '../store-options.ts'

@@ -11,8 +11,8 @@ export function checkConfigCommand(): Command {
     .action(async (file: string | undefined, options: { config?: string }) => {
       const path = file ?? options.config ?? process.env.RETRYLENS_CONFIG
       if (!path) return command.error('Name the file to check, or set RETRYLENS_CONFIG.')
-      const { loadConfig } = await import('../../api/config/load.ts')
-      const { describeConfig } = await import('../../api/config/describe.ts')
+      const { loadConfig } = await import('../../server/config/load.ts')
+      const { describeConfig } = await import('../../server/config/describe.ts')
       console.log(`${path} is valid.\n\n${describeConfig(loadConfig(path))}`)
     })
 }

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander'
-import { FINDING_SEVERITIES, type FindingSeverity } from '../../api/findings/kinds.ts'
-import type { Finding, FindingsResponse } from '../../api/findings/schema.ts'
-import { countOf, formatPercent } from '../../api/shared/numbers.ts'
+import { FINDING_SEVERITIES, type FindingSeverity } from '../../analytics/findings/kinds.ts'
+import type { Finding, FindingsResponse } from '../../analytics/findings/schema.ts'
+import { countOf, formatPercent } from '../../model/numbers.ts'
 import { getJson } from '../client/api.ts'
 import {
   CommandError,

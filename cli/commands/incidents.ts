@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
-import type { IncidentSummary } from '../../api/incidents/schema.ts'
-import { formatCount, formatElapsed, NO_VALUE } from '../../api/shared/numbers.ts'
+import type { IncidentSummary } from '../../analytics/incidents/schema.ts'
+import { formatCount, formatElapsed, NO_VALUE } from '../../model/numbers.ts'
 import { listCommand } from '../client/list.ts'
 import { type Column, moment } from '../client/text.ts'
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import type { Rates } from '../../api/rates/schema.ts'
+import type { Rates } from '../../analytics/rates/schema.ts'
 import { getJson } from '../client/api.ts'
 import { clientCommand, reporting, type ScopeOptions, scopeOf, show, withScope } from '../client/command.ts'
 import { ratesView } from '../views/rates.ts'

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import type { Sequences } from '../../api/sequences/schema.ts'
+import type { Sequences } from '../../analytics/sequences/schema.ts'
 import { getJson } from '../client/api.ts'
 import { type ClientOptions, CommandError, clientCommand, EXIT_NO, reporting, show } from '../client/command.ts'
 import { waterfall } from '../views/waterfall.ts'

@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8'
 import { Command, InvalidArgumentError } from 'commander'
-import { ROLES, type Role } from '../roles.ts'
+import { ROLES, type Role } from '../../server/roles.ts'
 import {
   flag,
   type StoreFlags,
@@ -58,7 +58,7 @@ async function serve(flags: ServeFlags, command: Command): Promise<void> {
   // After an idle spell V8 leaves the heap so little room that request buffers set off a full collection five times
   // a second. This is the growth that it allows a busy heap anyway.
   setFlagsFromString('--heap-growing-percent=300')
-  const { startService } = await import('../service.ts')
+  const { startService } = await import('../../server/service.ts')
   const service = await startService({
     ...flags,
     ...storeOptions,
@@ -66,7 +66,7 @@ async function serve(flags: ServeFlags, command: Command): Promise<void> {
     ingestToken: process.env.RETRYLENS_INGEST_TOKEN?.trim(),
     apiToken: process.env.RETRYLENS_API_TOKEN?.trim(),
   })
-  reload = () => service.alerting.reload()
+  reload = () => service.reload()
   console.log(`Retrylens is listening on ${service.url}`)
   await signalled
   await service.stop()

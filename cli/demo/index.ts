@@ -2,7 +2,9 @@ import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { type Service, startService } from '../service.ts'
+import { addNote } from '../../analytics/incidents/notes.ts'
+import { replay } from '../../analytics/incidents/replay.ts'
+import { type Service, startService } from '../../server/service.ts'
 import { startShopProcess } from './children.ts'
 import { sendSimulatedPast } from './past.ts'
 import type { ServiceName } from './plan.ts'
@@ -63,8 +65,12 @@ async function invent(service: Service): Promise<string[]> {
   for (const deadline = Date.now() + 60_000; (await rolledUp()) < attempts; await sleep(100)) {
     if (Date.now() > deadline) throw new Error('The simulated past was not rolled up within a minute.')
   }
-  const { incidentIds } = await service.alerting.replay({ from, to })
-  for (const id of incidentIds) await service.alerting.addNote(id, { text: SIMULATED_NOTE, author: 'retrylens demo' })
+  const { store, config, log } = service
+  const warn = (err: unknown): void => log.warn({ err }, 'A replay lacks details')
+  const incidentIds = await replay(store, config.current, { from, to }, warn)
+  for (const id of incidentIds) {
+    await addNote(store.reads, [id], { text: SIMULATED_NOTE, author: 'retrylens demo' }, Date.now())
+  }
   return incidentIds
 }
 

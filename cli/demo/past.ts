@@ -1,4 +1,4 @@
-import { MINUTE_MS } from '../../store/rollup/tiers.ts'
+import { MINUTE_MS } from '../../model/time.ts'
 import { piecesOf } from '../import/batch.ts'
 import { Upload } from '../import/upload.ts'
 import { ROUTES } from './plan.ts'

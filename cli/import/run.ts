@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs'
 import { stat } from 'node:fs/promises'
-import { countOf, formatCount, formatPercent } from '../../api/shared/numbers.ts'
+import { countOf, formatCount, formatPercent } from '../../model/numbers.ts'
 import { type ClientOptions, CommandError, EXIT_NO, show } from '../client/command.ts'
 import { plain } from '../client/text.ts'
 import { piecesOf, ShapeError } from './batch.ts'

@@ -1,7 +1,8 @@
-import type { Rates } from '../../api/rates/schema.ts'
-import { formatCount, formatMultiple, formatPercent } from '../../api/shared/numbers.ts'
-import { shownName } from '../../api/shared/words.ts'
-import { SERIES_KEYS } from '../../store/series.ts'
+import type { Rates } from '../../analytics/rates/schema.ts'
+import { trouble } from '../../model/figures.ts'
+import { formatCount, formatMultiple, formatPercent } from '../../model/numbers.ts'
+import { SERIES_KEYS } from '../../model/series.ts'
+import { shownName } from '../../model/words.ts'
 import { type Column, moment, table } from '../client/text.ts'
 
 type Row = Rates['rows'][number]
@@ -23,8 +24,6 @@ export function ratesView({ from, to, rows }: Rates): string[] {
   const names = SERIES_KEYS.filter((key) => rows.some((row) => row[key])).map(
     (key): Column<Row> => ({ title: key.toUpperCase(), cell: (row) => shownName(row[key] ?? '') }),
   )
-  // Failed calls count too, since a spent quota makes the retry rate fall in the worst outage.
-  const trouble = (row: Row): number => (row.retries + row.failed) / Math.max(1, row.attempts)
   const ordered = time.length > 0 ? rows : rows.toSorted((a, b) => trouble(b) - trouble(a))
   return [range, '', ...table(ordered, [...time, ...names, ...FIGURES])]
 }

@@ -1,7 +1,7 @@
-import type { Sequence, SequenceAttempt } from '../../api/sequences/schema.ts'
-import { countOf, formatDuration } from '../../api/shared/numbers.ts'
-import { type AttemptRow, extentOfAll, layOut, type Row } from '../../api/shared/waterfall.ts'
-import { errorText } from '../../api/shared/words.ts'
+import type { Sequence, SequenceAttempt } from '../../analytics/sequences/schema.ts'
+import { type AttemptRow, extentOfAll, layOut, type Row } from '../../analytics/sequences/waterfall.ts'
+import { countOf, formatDuration } from '../../model/numbers.ts'
+import { errorText } from '../../model/words.ts'
 import { seriesLabel, table } from '../client/text.ts'
 
 const BAR_WIDTH = 30

@@ -1,8 +1,9 @@
+import { floorTo } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import { or, raw, type Sql, second, sql } from '../sql.ts'
 import { readWatermarks } from '../watermarks.ts'
 import { rebuild } from './rebuild.ts'
-import { CLOSING_DELAY_MS, floorTo, TIERS, type Tier } from './tiers.ts'
+import { CLOSING_DELAY_MS, TIERS, type Tier } from './tiers.ts'
 
 /** Bounds the memory of one round. */
 const MAX_MARKS = 720

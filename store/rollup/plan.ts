@@ -1,15 +1,12 @@
+import type { Range } from '../../model/range.ts'
+import { ceilTo, floorTo } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import { raw, sql } from '../sql.ts'
 import { readWatermarks } from '../watermarks.ts'
-import { CLOSING_DELAY_MS, ceilTo, floorTo, TIERS, type Tier, type TierTable } from './tiers.ts'
-
-export interface Span {
-  from: number
-  to: number
-}
+import { CLOSING_DELAY_MS, TIERS, type Tier, type TierTable } from './tiers.ts'
 
 /** The stretch of time for which each tier holds all that has been rolled up. */
-export type Coverage = Record<TierTable, Span>
+export type Coverage = Record<TierTable, Range>
 
 /** An answer stays safe to use later: a tier's end only lags, and finer tiers fill in beyond it. */
 export async function readCoverage(db: Database): Promise<Coverage> {
@@ -30,7 +27,7 @@ export async function readCoverage(db: Database): Promise<Coverage> {
 }
 
 /** Covers a range, without overlap, with as few rows as the tiers (coarsest first) allow. */
-export function planTiers(range: Span, tiers: readonly Tier[], coverage: Coverage): (Span & { tier: Tier })[] {
+export function planTiers(range: Range, tiers: readonly Tier[], coverage: Coverage): (Range & { tier: Tier })[] {
   const [tier, ...finer] = tiers
   if (!tier || range.from >= range.to) return []
   const from = ceilTo(range.from, tier.ms)

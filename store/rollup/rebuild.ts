@@ -1,5 +1,5 @@
+import { SERIES_KEYS } from '../../model/series.ts'
 import type { Database } from '../database.ts'
-import { SERIES_KEYS } from '../series.ts'
 import { raw, type Sql, second, sql, startsWithin } from '../sql.ts'
 import { MEASURE_COLUMNS, MEASURES_COMBINED, MEASURES_OF_ATTEMPTS } from './measures.ts'
 import { TIERS, type Tier } from './tiers.ts'

@@ -1,8 +1,5 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
-
-export const MINUTE_MS = 60_000
-export const HOUR_MS = 60 * MINUTE_MS
-export const DAY_MS = 24 * HOUR_MS
+import { HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 
 /** Finest first. Each is built from the one before it, and the first from the attempts. */
 export const TIERS = [
@@ -16,6 +13,3 @@ export type TierTable = Tier['table']
 
 /** A minute or an hour is first built this long after its end, when most of its spans are in. */
 export const CLOSING_DELAY_MS = 20_000
-
-export const floorTo = (time: number, unit: number): number => Math.floor(time / unit) * unit
-export const ceilTo = (time: number, unit: number): number => Math.ceil(time / unit) * unit

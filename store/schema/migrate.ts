@@ -78,10 +78,10 @@ export function checkCompatible(applied: AppliedMigration[], migrations: Migrati
 }
 
 async function checkLayout(db: Database, cluster: string | undefined): Promise<void> {
-  const [ledger] = await db.query<{ engine: string }>(
+  const [activeAlerts] = await db.query<{ engine: string }>(
     sql`SELECT engine FROM system.tables WHERE database = currentDatabase() AND name = 'migrations'`,
   )
-  if (!ledger || (ledger.engine === 'Distributed') === (cluster !== undefined)) return
+  if (!activeAlerts || (activeAlerts.engine === 'Distributed') === (cluster !== undefined)) return
   throw new StoreSetupError(
     cluster === undefined
       ? 'This database was made for a cluster; pass its name with --cluster.'

@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import type { OperationSeries } from '../../model/series.ts'
 import { openServer } from '../connection/server.ts'
 import { openStore, type Store, type StoreOptions } from '../index.ts'
-import type { Series } from '../series.ts'
 import type { Attempt } from '../write/attempt.ts'
 import { AttemptBatch, type Block } from '../write/batch.ts'
 import { startHttpFront } from './http-front.ts'
@@ -47,7 +47,7 @@ export async function openTestStore(options: Partial<StoreOptions> = {}): Promis
 }
 
 /** Any of an attempt's fields, with the series' names given flat and the start as `time` in epoch ms. */
-export type PartialAttempt = Partial<Attempt & Series & { time: number }>
+export type PartialAttempt = Partial<Attempt & OperationSeries & { time: number }>
 
 export function makeAttempt(partial: PartialAttempt = {}): Attempt {
   const { environment = '', service = 'shop', dependency = 'payments', operation = 'charge', time, ...rest } = partial

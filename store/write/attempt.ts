@@ -1,5 +1,5 @@
 import type { ErrorClass, Outcome, StopReason } from '@retrylens/sdk/attributes'
-import type { Series } from '../series.ts'
+import type { OperationSeries } from '../../model/series.ts'
 
 /** One stored span. Absent text is empty, and an absent whole number is 0. */
 export interface Attempt {
@@ -8,7 +8,7 @@ export interface Attempt {
   traceId: string
   spanId: string
   durationUs: number
-  series: Series
+  series: OperationSeries
   serviceVersion: string
   library: string
   sequenceId: string

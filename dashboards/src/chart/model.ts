@@ -1,4 +1,4 @@
-import type { Formatter } from '../../../api/shared/numbers.ts'
+import type { Formatter } from '../../../model/numbers.ts'
 
 /** The name of a `--chart-*` colour in the style sheet. */
 export type ChartColour = 'blue' | 'green' | 'amber' | 'red' | 'violet' | 'teal' | 'grey'

@@ -1,5 +1,5 @@
-import type { RatesRow } from '../../../api/rates/schema.ts'
-import { formatCompact, formatCount, formatMultiple, formatPercent, ratio } from '../../../api/shared/numbers.ts'
+import type { RatesRow } from '../../../analytics/rates/schema.ts'
+import { formatCompact, formatCount, formatMultiple, formatPercent, ratio } from '../../../model/numbers.ts'
 import { sentenceCase } from '../format/words.ts'
 import type { Buckets } from '../state/rates.ts'
 import type { ChartColour, ChartModel } from './model.ts'

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { formatPercent } from '../../../api/shared/numbers.ts'
+import { formatPercent } from '../../../model/numbers.ts'
 
 const [WIDTH, HEIGHT] = [120, 26]
 /** A series that hardly retries must look flat. */

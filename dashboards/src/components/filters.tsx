@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useEffect, useMemo, useState } from 'preact/hooks'
-import { shownName } from '../../../api/shared/words.ts'
+import { shownName } from '../../../model/words.ts'
 import { sentenceCase } from '../format/words.ts'
 import type { Range } from '../state/range.ts'
 import { useRates } from '../state/rates.ts'

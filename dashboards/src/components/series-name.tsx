@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { type Named, shownName } from '../../../api/shared/words.ts'
+import { type Named, shownName } from '../../../model/words.ts'
 import { link } from '../state/url.ts'
 import { filterOf } from '../state/view.ts'
 import { Icon } from './icon.tsx'
@@ -8,7 +8,7 @@ export function seriesKey({ environment, service, dependency, operation }: Named
   return JSON.stringify([environment, service, dependency, operation])
 }
 
-export function Hop({ of }: { of: Named }): VNode {
+export function EdgeName({ of }: { of: Named }): VNode {
   return (
     <span class="series-name">
       {shownName(of.service)}
@@ -23,7 +23,7 @@ export function SeriesLink({ of, range }: { of: Named; range?: { from: string; t
   const rest = [of.operation, of.environment].filter(Boolean).join(' · ')
   return (
     <a href={link('/series', { ...filterOf(of), ...range })}>
-      <Hop of={of} /> {rest && <span class="hint">{rest}</span>}
+      <EdgeName of={of} /> {rest && <span class="hint">{rest}</span>}
     </a>
   )
 }

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact'
-import { formatCount } from '../../../api/shared/numbers.ts'
+import { formatCount } from '../../../model/numbers.ts'
 import { setParams, usePlace } from '../state/url.ts'
 import { Icon } from './icon.tsx'
 

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { formatElapsed } from '../../../api/shared/numbers.ts'
+import { formatElapsed } from '../../../model/numbers.ts'
 import { formatClock, formatTime, zoneName } from '../format/time.ts'
 import { useZone } from '../state/view.ts'
 

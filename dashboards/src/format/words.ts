@@ -1,4 +1,4 @@
-import { shownName } from '../../../api/shared/words.ts'
+import { shownName } from '../../../model/words.ts'
 
 /** `retry_rate` as `Retry rate`, for names that need no more explaining than that. */
 export function sentenceCase(name: string): string {

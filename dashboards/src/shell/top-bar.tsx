@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { formatCount } from '../../../api/shared/numbers.ts'
+import { formatCount } from '../../../model/numbers.ts'
 import { IconButton } from '../components/icon.tsx'
 import { useStore } from '../state/store.ts'
 import { theme, toggleTheme } from '../state/theme.ts'

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
-import type { RuleList } from '../../../api/alerts/schema.ts'
-import type { Status } from '../../../api/status/schema.ts'
+import type { RuleList } from '../../../alerting/schema.ts'
+import type { Status } from '../../../analytics/status/schema.ts'
 import { Notice } from '../components/badge.tsx'
 import { Time } from '../components/time.tsx'
 import { link, usePlace } from '../state/url.ts'

@@ -1,4 +1,4 @@
-import { parseEpoch, parseRelative } from '../../../api/shared/time.ts'
+import { parseEpoch, parseRelative } from '../../../model/time.ts'
 import { formatTime, type Zone } from '../format/time.ts'
 
 /** Each end as the API takes it: `now`, `now-15m`, RFC 3339, or epoch seconds or milliseconds. */

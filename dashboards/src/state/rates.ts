@@ -1,4 +1,4 @@
-import type { Rates, RatesRow } from '../../../api/rates/schema.ts'
+import type { Rates, RatesRow } from '../../../analytics/rates/schema.ts'
 import type { Params } from './query-string.ts'
 import { type Query, useQuery } from './use-query.ts'
 

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { Alert } from '../../../../api/alerts/schema.ts'
+import type { Alert } from '../../../../alerting/schema.ts'
 import { Badge, SeverityBadge } from '../../components/badge.tsx'
 import { lasted, Time } from '../../components/time.tsx'
 import { incidentLink } from '../../state/links.ts'

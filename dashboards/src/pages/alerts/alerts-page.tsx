@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
-import type { Alert, AlertList } from '../../../../api/alerts/schema.ts'
-import { formatCount } from '../../../../api/shared/numbers.ts'
+import type { Alert, AlertList } from '../../../../alerting/schema.ts'
+import { formatCount } from '../../../../model/numbers.ts'
 import { Notice } from '../../components/badge.tsx'
 import { Filters } from '../../components/filters.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { Backtest, BacktestRequest, RuleView, Signal } from '../../../../api/alerts/schema.ts'
+import type { Backtest, BacktestRequest, RuleView, Signal } from '../../../../alerting/schema.ts'
 import { Choice, Field, Form } from '../../components/form.tsx'
 import { Loaded, Panel } from '../../components/panel.tsx'
 import { anyOrNone, sentenceCase } from '../../format/words.ts'

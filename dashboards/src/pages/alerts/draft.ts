@@ -1,4 +1,4 @@
-import type { DraftRule, RuleView, Signal } from '../../../../api/alerts/schema.ts'
+import type { DraftRule, RuleView, Signal } from '../../../../alerting/schema.ts'
 import type { Params } from '../../state/query-string.ts'
 
 /** A draft rule lives in the URL, so that a backtest can be shared. */

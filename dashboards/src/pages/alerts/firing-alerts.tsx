@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
-import type { Alert, AlertList } from '../../../../api/alerts/schema.ts'
-import { countOf } from '../../../../api/shared/numbers.ts'
+import type { Alert, AlertList } from '../../../../alerting/schema.ts'
+import { countOf } from '../../../../model/numbers.ts'
 import { Notice } from '../../components/badge.tsx'
 import { Loaded, Panel } from '../../components/panel.tsx'
 import { seriesKey } from '../../components/series-name.tsx'

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
-import type { NewSilence, Silence, SilenceList } from '../../../../api/alerts/schema.ts'
-import { shownName } from '../../../../api/shared/words.ts'
+import type { NewSilence, Silence, SilenceList } from '../../../../alerting/schema.ts'
+import { shownName } from '../../../../model/words.ts'
 import { Badge, Notice } from '../../components/badge.tsx'
 import { Field, Form, type FormValues } from '../../components/form.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'

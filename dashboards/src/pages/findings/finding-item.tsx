@@ -1,15 +1,15 @@
 import type { VNode } from 'preact'
-import type { Evidence, Finding } from '../../../../api/findings/schema.ts'
+import type { Evidence, Finding } from '../../../../analytics/findings/schema.ts'
 import {
   type Formatter,
   formatCount,
   formatDuration,
   formatMultiple,
   formatPercent,
-} from '../../../../api/shared/numbers.ts'
+} from '../../../../model/numbers.ts'
 import { Advice } from '../../components/advice.tsx'
 import { Badge, SeverityBadge } from '../../components/badge.tsx'
-import { Hop, SeriesLink, seriesKey } from '../../components/series-name.tsx'
+import { EdgeName, SeriesLink, seriesKey } from '../../components/series-name.tsx'
 import { Facts } from '../../components/stats.tsx'
 import { sequenceLink } from '../../state/links.ts'
 
@@ -43,7 +43,7 @@ export function FindingItem({ finding }: { finding: Finding & { reason?: string 
               style={{ marginLeft: `${depth * 16}px` }}
             >
               <span>
-                <Hop of={layer} />{' '}
+                <EdgeName of={layer} />{' '}
                 <span class="hint">{[layer.operation, layer.library].filter(Boolean).join(' · ')}</span>{' '}
                 {layer.keep && <Badge tone="good">Keep this layer</Badge>}
               </span>

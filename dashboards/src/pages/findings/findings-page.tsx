@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
-import type { Finding, FindingsResponse } from '../../../../api/findings/schema.ts'
-import { countOf, formatCount, formatPercent } from '../../../../api/shared/numbers.ts'
+import type { Finding, FindingsResponse } from '../../../../analytics/findings/schema.ts'
+import { countOf, formatCount, formatPercent } from '../../../../model/numbers.ts'
 import { Filters } from '../../components/filters.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { usePage } from '../../components/table.tsx'

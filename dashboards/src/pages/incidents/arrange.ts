@@ -1,4 +1,4 @@
-import type { EventKind, TimelineEvent } from '../../../../api/incidents/schema.ts'
+import type { EventKind, TimelineEvent } from '../../../../analytics/incidents/schema.ts'
 
 /** An outage sets off many of these in a row, and they would bury the rest of its story. */
 const REPETITIVE: EventKind[] = ['alert_firing', 'alert_resolved', 'notification']

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
-import type { Chart, EventKind, TimelineEvent } from '../../../../api/incidents/schema.ts'
-import { formatCompact, formatCount, formatDuration, formatPercent } from '../../../../api/shared/numbers.ts'
+import type { Chart, EventKind, TimelineEvent } from '../../../../analytics/incidents/schema.ts'
+import { formatCompact, formatCount, formatDuration, formatPercent } from '../../../../model/numbers.ts'
 import type { Bands } from '../../chart/model.ts'
 import { TimeChart } from '../../chart/time-chart.tsx'
 import type { Tone } from '../../components/badge.tsx'

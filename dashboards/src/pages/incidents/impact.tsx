@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { Impact } from '../../../../api/incidents/schema.ts'
+import type { Impact } from '../../../../analytics/incidents/schema.ts'
 import {
   countOf,
   formatCount,
@@ -7,8 +7,8 @@ import {
   formatMultiple,
   formatPercent,
   NO_VALUE,
-} from '../../../../api/shared/numbers.ts'
-import { shownName } from '../../../../api/shared/words.ts'
+} from '../../../../model/numbers.ts'
+import { shownName } from '../../../../model/words.ts'
 import { Badge } from '../../components/badge.tsx'
 import { Empty, Panel } from '../../components/panel.tsx'
 import { SeriesLink, seriesKey } from '../../components/series-name.tsx'

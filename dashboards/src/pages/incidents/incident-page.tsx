@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
-import type { Incident } from '../../../../api/incidents/schema.ts'
-import { formatCount } from '../../../../api/shared/numbers.ts'
+import type { Incident } from '../../../../analytics/incidents/schema.ts'
+import { formatCount } from '../../../../model/numbers.ts'
 import { Advice } from '../../components/advice.tsx'
 import { Notice } from '../../components/badge.tsx'
 import { CopyButton } from '../../components/copy.tsx'

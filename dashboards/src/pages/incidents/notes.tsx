@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { Incident, NewNote } from '../../../../api/incidents/schema.ts'
+import type { Incident, NewNote } from '../../../../analytics/incidents/schema.ts'
 import { Notice } from '../../components/badge.tsx'
 import { Field, Form, type FormValues } from '../../components/form.tsx'
 import { IconButton } from '../../components/icon.tsx'

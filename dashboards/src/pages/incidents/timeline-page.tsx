@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { Timeline } from '../../../../api/incidents/schema.ts'
+import type { Timeline } from '../../../../analytics/incidents/schema.ts'
 import { Filters } from '../../components/filters.tsx'
 import { Loaded } from '../../components/panel.tsx'
 import { Page } from '../../shell/page.tsx'

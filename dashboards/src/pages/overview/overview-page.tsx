@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { AlertList } from '../../../../api/alerts/schema.ts'
+import type { AlertList } from '../../../../alerting/schema.ts'
 import { AMPLIFICATION, OUTCOMES, RETRY_RATE, SUCCESS } from '../../chart/rate-charts.ts'
 import { RatePanel } from '../../chart/rate-panel.tsx'
 import { Filters } from '../../components/filters.tsx'

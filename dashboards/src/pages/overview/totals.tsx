@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
-import type { Rates } from '../../../../api/rates/schema.ts'
-import { countOf, formatCount, formatMultiple, formatPercent } from '../../../../api/shared/numbers.ts'
+import type { Rates } from '../../../../analytics/rates/schema.ts'
+import { countOf, formatCount, formatMultiple, formatPercent } from '../../../../model/numbers.ts'
 import { successPerAttempt, successPerCall } from '../../chart/rate-charts.ts'
 import { Loaded } from '../../components/panel.tsx'
 import { Stats } from '../../components/stats.tsx'

@@ -1,10 +1,8 @@
-import type { Alert } from '../../../../api/alerts/schema.ts'
-import type { RatesRow } from '../../../../api/rates/schema.ts'
-import type { Named } from '../../../../api/shared/words.ts'
+import type { Alert } from '../../../../alerting/schema.ts'
+import type { RatesRow } from '../../../../analytics/rates/schema.ts'
+import { trouble } from '../../../../model/figures.ts'
+import type { Named } from '../../../../model/words.ts'
 import { seriesKey } from '../../components/series-name.tsx'
-
-/** Counted as healthy attempts, so that one failure in one attempt does not top the table. */
-const BENEFIT_OF_DOUBT = 20
 
 export type AlertFinder = (series: Named) => Alert | undefined
 
@@ -18,11 +16,8 @@ export function alertFinder(alerts: Alert[]): AlertFinder {
   }
 }
 
-/**
- * Firing alerts lead; then the share of attempts that failed or were retries. Errors count as well as retries because
- * an empty quota stops the retries of the series that are worst off.
- */
+/** Series with a firing alert lead. */
 export function badness(row: RatesRow, alert: Alert | undefined): number {
   const rank = alert ? { critical: 4, warning: 2 }[alert.severity] : 0
-  return rank + (row.errors + row.retries) / (row.attempts + BENEFIT_OF_DOUBT)
+  return rank + trouble(row)
 }

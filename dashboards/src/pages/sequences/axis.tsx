@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { formatDuration } from '../../../../api/shared/numbers.ts'
-import type { Extent } from '../../../../api/shared/waterfall.ts'
+import type { Extent } from '../../../../analytics/sequences/waterfall.ts'
+import { formatDuration } from '../../../../model/numbers.ts'
 
 interface AxisProps {
   origin: number

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { Sequences } from '../../../../api/sequences/schema.ts'
+import type { Sequences } from '../../../../analytics/sequences/schema.ts'
 import { Filters } from '../../components/filters.tsx'
 import { Choice } from '../../components/form.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'

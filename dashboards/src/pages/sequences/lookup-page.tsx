@@ -1,13 +1,13 @@
 import type { VNode } from 'preact'
-import type { Settings } from '../../../../api/config/routes.ts'
-import type { Sequence, Sequences } from '../../../../api/sequences/schema.ts'
-import { countOf, formatCount, formatDuration } from '../../../../api/shared/numbers.ts'
-import { callExtent, extentOfAll, outermost } from '../../../../api/shared/waterfall.ts'
+import type { Sequence, Sequences } from '../../../../analytics/sequences/schema.ts'
+import { callExtent, extentOfAll, outermost } from '../../../../analytics/sequences/waterfall.ts'
+import type { Settings } from '../../../../api/routes/settings.ts'
+import { countOf, formatCount, formatDuration } from '../../../../model/numbers.ts'
 import { Notice } from '../../components/badge.tsx'
 import { CopyButton } from '../../components/copy.tsx'
 import { Icon } from '../../components/icon.tsx'
 import { Loaded, Panel } from '../../components/panel.tsx'
-import { Hop } from '../../components/series-name.tsx'
+import { EdgeName } from '../../components/series-name.tsx'
 import { Stats } from '../../components/stats.tsx'
 import { Time } from '../../components/time.tsx'
 import { Page } from '../../shell/page.tsx'
@@ -54,7 +54,7 @@ function Summary({ calls }: { calls: Sequence[] }): VNode {
       {telling && (
         <Notice tone={toneOf(telling.outcome)}>
           <b>
-            <Hop of={telling} />
+            <EdgeName of={telling} />
           </b>
           , {telling.operation}. {ending(telling)}
         </Notice>

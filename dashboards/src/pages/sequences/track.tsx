@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
-import type { SequenceAttempt } from '../../../../api/sequences/schema.ts'
-import { formatDuration } from '../../../../api/shared/numbers.ts'
-import type { Extent, Row } from '../../../../api/shared/waterfall.ts'
+import type { SequenceAttempt } from '../../../../analytics/sequences/schema.ts'
+import type { Extent, Row } from '../../../../analytics/sequences/waterfall.ts'
+import { formatDuration } from '../../../../model/numbers.ts'
 import type { Tone } from '../../components/badge.tsx'
 
 export function toneOf(outcome: SequenceAttempt['outcome']): Tone {

@@ -1,13 +1,20 @@
 import type { VNode } from 'preact'
 import { useEffect, useMemo, useRef } from 'preact/hooks'
-import type { Sequence } from '../../../../api/sequences/schema.ts'
-import { formatCount } from '../../../../api/shared/numbers.ts'
-import { callExtent, type Extent, extentOfAll, layOut, type Row, rowKey } from '../../../../api/shared/waterfall.ts'
-import { errorText, seriesText } from '../../../../api/shared/words.ts'
+import type { Sequence } from '../../../../analytics/sequences/schema.ts'
+import {
+  callExtent,
+  type Extent,
+  extentOfAll,
+  layOut,
+  type Row,
+  rowKey,
+} from '../../../../analytics/sequences/waterfall.ts'
+import { formatCount } from '../../../../model/numbers.ts'
+import { errorText, seriesText } from '../../../../model/words.ts'
 import { Icon } from '../../components/icon.tsx'
 import { Outcome } from '../../components/outcome.tsx'
 import { Panel } from '../../components/panel.tsx'
-import { Hop } from '../../components/series-name.tsx'
+import { EdgeName } from '../../components/series-name.tsx'
 import { setParams, usePlace } from '../../state/url.ts'
 import { Axis } from './axis.tsx'
 import { Details } from './details.tsx'
@@ -24,7 +31,7 @@ function Label({ row }: { row: Row }): VNode {
         <Icon name={row.closed ? 'right' : 'down'} />
         <span class="cut">
           <b>
-            <Hop of={call} />
+            <EdgeName of={call} />
           </b>{' '}
           <span class="hint">{call.operation}</span>
         </span>

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact'
-import type { Breakdown } from '../../../../api/breakdown/schema.ts'
-import type { RatesRow } from '../../../../api/rates/schema.ts'
-import { countOf, formatCount, formatDuration, formatPercent } from '../../../../api/shared/numbers.ts'
-import { errorText } from '../../../../api/shared/words.ts'
+import type { Breakdown } from '../../../../analytics/breakdown/schema.ts'
+import type { RatesRow } from '../../../../analytics/rates/schema.ts'
+import { countOf, formatCount, formatDuration, formatPercent } from '../../../../model/numbers.ts'
+import { errorText } from '../../../../model/words.ts'
 import { BarList } from '../../components/bars.tsx'
 import { Empty } from '../../components/panel.tsx'
 import { type Column, Table } from '../../components/table.tsx'
@@ -11,7 +11,7 @@ import { sentenceCase, stopReasonLabel } from '../../format/words.ts'
 import { sequenceLink } from '../../state/links.ts'
 
 /** The API counts later attempts with this one. */
-const LAST_NUMBER: typeof import('../../../../api/breakdown/schema.ts').MAX_ATTEMPT_NUMBER = 20
+const LAST_NUMBER: typeof import('../../../../analytics/breakdown/schema.ts').MAX_ATTEMPT_NUMBER = 20
 
 export function SuccessByAttempt({ byAttempt }: Breakdown): VNode {
   if (byAttempt.length === 0) return <Empty>No attempts are stored for this range.</Empty>

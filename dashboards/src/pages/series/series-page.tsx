@@ -1,14 +1,14 @@
 import type { VNode } from 'preact'
-import type { AlertList } from '../../../../api/alerts/schema.ts'
-import type { Breakdown } from '../../../../api/breakdown/schema.ts'
-import type { RatesRow } from '../../../../api/rates/schema.ts'
-import type { Sequences } from '../../../../api/sequences/schema.ts'
-import { formatDuration } from '../../../../api/shared/numbers.ts'
-import { seriesText } from '../../../../api/shared/words.ts'
+import type { AlertList } from '../../../../alerting/schema.ts'
+import type { Breakdown } from '../../../../analytics/breakdown/schema.ts'
+import type { RatesRow } from '../../../../analytics/rates/schema.ts'
+import type { Sequences } from '../../../../analytics/sequences/schema.ts'
+import { formatDuration } from '../../../../model/numbers.ts'
+import { seriesText } from '../../../../model/words.ts'
 import { ERROR_CLASSES, OUTCOMES, QUOTA, RETRY_RATE } from '../../chart/rate-charts.ts'
 import { RatePanel } from '../../chart/rate-panel.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
-import { Hop } from '../../components/series-name.tsx'
+import { EdgeName } from '../../components/series-name.tsx'
 import { Page } from '../../shell/page.tsx'
 import { useRates } from '../../state/rates.ts'
 import { link } from '../../state/url.ts'
@@ -51,7 +51,7 @@ export function SeriesPage(): VNode {
   return (
     <Page
       title={seriesText(named)}
-      heading={<Hop of={named} />}
+      heading={<EdgeName of={named} />}
       parent={{ label: 'Overview', href: link('/') }}
       subtitle={subtitle}
       range={range}

@@ -1,0 +1,73 @@
+import { BUCKET_MS } from '@retrylens/sdk/attributes'
+import { Evaluator } from '../../alerting/evaluator.ts'
+import { pastSnapshots } from '../../alerting/history.ts'
+import { incidentTitle } from '../../alerting/incident-title.ts'
+import { type AlertRecord, firedAtOf } from '../../alerting/record.ts'
+import type { Rule } from '../../alerting/rules.ts'
+import type { Backtest } from '../../alerting/schema.ts'
+import { alertView, ruleView } from '../../alerting/view.ts'
+import { type Range, rangeView } from '../../model/range.ts'
+import { dependencyKey } from '../../model/series.ts'
+import { ceilTo, floorTo, MINUTE_MS, timeOrNull, toRfc3339 } from '../../model/time.ts'
+import type { Store } from '../../store/index.ts'
+import type { Config } from '../config.ts'
+import { findIncidents } from '../incidents/read.ts'
+import { SignalChart } from './chart.ts'
+import { ruleYaml } from './rule-yaml.ts'
+
+const MAX_ALERTS = 1000
+const MAX_INCIDENTS = 200
+/** A draft's alert that ends this shortly before a real one starts is about the same outage. */
+const SAME_OUTAGE_MS = 5 * MINUTE_MS
+
+/** Runs a draft rule over stored history with the live evaluator, and sets it beside the real incidents. */
+export async function backtest(store: Store, rule: Rule, asked: Range, { channels, rules }: Config): Promise<Backtest> {
+  const { rollup_10s: stored } = await store.coverage()
+  const to = ceilTo(asked.to, BUCKET_MS)
+  const range = { from: Math.min(floorTo(Math.max(asked.from, stored.from), BUCKET_MS), to), to }
+  const evaluator = new Evaluator()
+  const chart = new SignalChart(rule, range)
+  const begun: AlertRecord[] = []
+  for await (const snapshot of pastSnapshots(store, [rule], range)) {
+    for (const alert of evaluator.evaluate([rule], { ...snapshot, onReading: chart.note })) begun.push(alert)
+  }
+  const fired = begun.filter(({ firedAt }) => firedAt !== null).sort((a, b) => firedAtOf(a) - firedAtOf(b))
+
+  const explained = new Set<AlertRecord>()
+  const real = await findIncidents(store.reads, { ...range, filter: rule.filter, limit: MAX_INCIDENTS })
+  const incidents = [...real].reverse().map(([id, alerts]) => {
+    const matching = alertsDuring(alerts, fired)
+    for (const alert of matching) explained.add(alert)
+    const alertedAt = Math.min(...alerts.map(firedAtOf))
+    const wouldFireAt = matching[0]?.firedAt ?? null
+    return {
+      id,
+      title: incidentTitle(alerts),
+      alertedAt: toRfc3339(alertedAt),
+      wouldFireAt: timeOrNull(wouldFireAt),
+      soonerByMs: wouldFireAt === null ? null : alertedAt - wouldFireAt,
+    }
+  })
+  return {
+    ...rangeView(range),
+    rule: ruleView(rule, channels),
+    yaml: ruleYaml(
+      rule,
+      rules.some(({ reason }) => reason !== undefined),
+    ),
+    alerts: fired.slice(0, MAX_ALERTS).map((alert) => alertView(alert)),
+    truncated: fired.length > MAX_ALERTS,
+    incidents,
+    alertsOutsideIncidents: fired.length - explained.size,
+    series: chart.worst(),
+  }
+}
+
+function alertsDuring(incident: readonly AlertRecord[], drafts: readonly AlertRecord[]): AlertRecord[] {
+  const dependencies = new Set(incident.map(dependencyKey))
+  const from = Math.min(...incident.map(({ startsAt }) => startsAt)) - SAME_OUTAGE_MS
+  const to = Math.max(...incident.map(({ endsAt }) => endsAt ?? Infinity))
+  return drafts.filter(
+    (alert) => alert.startsAt <= to && (alert.endsAt ?? Infinity) >= from && dependencies.has(dependencyKey(alert)),
+  )
+}

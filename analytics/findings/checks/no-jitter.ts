@@ -1,0 +1,52 @@
+import { countOf, formatDuration } from '../../../model/numbers.ts'
+import { sql } from '../../../store/sql.ts'
+import { advise } from '../advice/advise.ts'
+import { type Check, MAX_EXAMPLES } from '../check.ts'
+import { NEAR_ZERO_MS } from './no-backoff.ts'
+
+const MIN_WAITS = 10
+/** With fewer waits than this, random ones can bunch by chance, so they must lie closer still. */
+const SURE_FROM = 30
+
+const judged = sql`is_own AND number <= 6`
+
+type ByAttempt<Value> = Record<string, Value>
+
+export const noJitter: Check<{
+  waits: ByAttempt<number>
+  planned: ByAttempt<number>
+  quantiles: ByAttempt<[number, number]>
+  examples: ByAttempt<string[]>
+}> = {
+  measures: {
+    waits: sql`sumMapIf(map(number, toUInt32(1)), ${judged})`,
+    planned: sql`minMapIf(map(number, toUInt8(is_planned)), ${judged})`,
+    // Timers only ever fire late, so the faster half of the waits is the least disturbed.
+    quantiles: sql`quantilesExactMapIf(0.1, 0.6)(map(number, chosen), ${judged})`,
+    examples: sql`groupUniqArrayMapIf(${MAX_EXAMPLES})(map(number, correlation), ${judged})`,
+  },
+  judge({ waits, planned, quantiles, examples }, library) {
+    const inStep = Object.entries(quantiles).flatMap(([attempt, [low, high]]) => {
+      const calls = waits[attempt] ?? 0
+      const noise = planned[attempt] ? 0.01 * high : Math.min(8 + 0.025 * high, 0.15 * high)
+      const same = calls >= MIN_WAITS && low > NEAR_ZERO_MS && high - low <= noise * Math.min(1, calls / SURE_FROM)
+      return same ? [{ attempt, calls, wait: low, spread: high - low }] : []
+    })
+    const [first] = inStep
+    if (!first) return undefined
+    return {
+      kind: 'no_jitter',
+      severity: 'warning',
+      title: 'Waits have no jitter',
+      summary: `${countOf(first.calls, 'call')} waited the same ${formatDuration(first.wait)} before attempt ${first.attempt}. Calls that fail together come back together.`,
+      advice: advise(library, 'jitter'),
+      affected: inStep.reduce((sum, { calls }) => sum + calls, 0),
+      evidence: [
+        { label: `Waits before attempt ${first.attempt}`, value: first.calls, unit: 'count' },
+        { label: 'Usual wait', value: first.wait, unit: 'ms' },
+        { label: 'Half of them lie within', value: first.spread, unit: 'ms' },
+      ],
+      examples: examples[first.attempt] ?? [],
+    }
+  },
+}

@@ -1,0 +1,49 @@
+import { ERROR_CLASSES, STOP_REASONS } from '@retrylens/sdk/attributes'
+import { z } from 'zod'
+import { rangeParams, seriesParams } from '../../model/params.ts'
+import { optionalSeriesFields, rangeFields, timeSchema } from '../../model/schema.ts'
+
+export const ratesQuerySchema = z.object({
+  ...rangeParams,
+  ...seriesParams,
+  groupBy: z.string().optional().describe('A comma-separated list of environment, service, dependency and operation.'),
+  step: z
+    .string()
+    .optional()
+    .describe('One row per step: 10s, 5m, 1h, a number of seconds, or auto. Rounded up to whole buckets.'),
+  percentiles: z.stringbool().optional().describe('false leaves out durationMs and backoffMs, and answers sooner.'),
+})
+
+const count = z.number().int()
+const percentiles = z.object({ p50: z.number(), p95: z.number(), p99: z.number() }).nullable().optional()
+
+const ratesRowSchema = z
+  .object({
+    time: timeSchema.optional().describe("The step's start. Steps without attempts have no row."),
+    ...optionalSeriesFields,
+    attempts: count,
+    calls: count.describe('Attempts numbered 1.'),
+    retries: count.describe('Attempts numbered above 1.'),
+    retryRate: z.number().nullable().describe('retries / attempts'),
+    amplification: z.number().nullable().describe('attempts / calls'),
+    recovered: count.describe('Successes numbered above 1.'),
+    failed: count.describe('Attempts whose outcome is gave_up.'),
+    successes: count,
+    errors: count.describe('Failed attempts, less permanent errors and aborts.'),
+    stopReasons: z.partialRecord(z.enum(STOP_REASONS), count),
+    errorClasses: z.partialRecord(z.enum(ERROR_CLASSES), count),
+    waitedMs: z.number().describe('The sum of all backoff.'),
+    durationMs: percentiles.describe('Of the attempts that were not folded; within 2.5%.'),
+    backoffMs: percentiles.describe('Of the retries that were not folded; within 2.5%.'),
+    quotaLevel: z.number().nullable().describe('The lowest share of the retry quota that was left, from 0 to 1.'),
+    quotaAvailable: z.number().nullable(),
+    quotaCapacity: z.number().nullable(),
+  })
+  .meta({ id: 'RatesRow' })
+
+export const ratesSchema = z
+  .object({ ...rangeFields, stepMs: z.number().optional(), rows: z.array(ratesRowSchema) })
+  .meta({ id: 'Rates' })
+
+export type RatesRow = z.infer<typeof ratesRowSchema>
+export type Rates = z.infer<typeof ratesSchema>

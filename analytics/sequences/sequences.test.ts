@@ -1,0 +1,132 @@
+import fc from 'fast-check'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { DAY_MS } from '../../model/time.ts'
+import { startTestService } from '../../test/service.ts'
+import { call, randomHex } from '../../test/spans.ts'
+
+let service
+beforeAll(async () => {
+  service = await startTestService()
+})
+afterAll(() => service.stop())
+
+const page = (query) => service.get(`/api/v1/sequences?${new URLSearchParams(query)}`)
+const operations = async (query) => (await page(query)).sequences.map(({ operation }) => operation)
+async function allPages(query) {
+  const all = []
+  for (let cursor = ''; cursor !== null; ) {
+    const { sequences, nextCursor } = await page({ ...query, cursor })
+    all.push(...sequences)
+    cursor = nextCursor
+  }
+  return all
+}
+
+test('a look-up searches all that is stored, oldest first, and brings nested calls at any depth', async () => {
+  const time = Date.now() - 20 * DAY_MS
+  const outer = call(1, { correlationId: 'order-1', operation: 'outer', time })
+  const middle = call(0, {
+    service: 'b',
+    operation: 'middle',
+    parentSequenceId: outer[0].sequenceId,
+    time: time + 2000,
+  })
+  const inner = call(2, { service: 'c', operation: 'inner', parentSequenceId: middle[0].sequenceId, time: time + 5000 })
+  await service.send([
+    ...call(0, { correlationId: 'order-1', operation: 'later' }),
+    ...inner,
+    ...middle,
+    ...outer,
+    ...call(1, { correlationId: 'order-10' }),
+  ])
+
+  expect(await operations({ correlationId: 'order-1' })).toEqual(['outer', 'middle', 'inner', 'later'])
+  expect(await operations({ correlationId: 'order-1', from: 'now-1h' })).toEqual(['later'])
+  expect(await operations({ correlationId: 'order-1', operation: 'later' })).toEqual(['later'])
+  expect(await operations({ correlationId: middle[0].traceId.toUpperCase() })).toEqual(['middle', 'inner'])
+  expect(await operations({ correlationId: inner[0].sequenceId })).toEqual(['inner'])
+  expect(await page({ correlationId: 'nothing' })).toEqual({ sequences: [], nextCursor: null, truncated: false })
+})
+
+test('a trace ID in upper case, and a nested call, are found as soon as they are acknowledged', async () => {
+  const [outer] = call(0, { operation: 'outer', traceId: 'abcdef12'.repeat(4) })
+  await service.send([outer])
+  expect(await operations({ correlationId: outer.traceId.toUpperCase() })).toEqual(['outer'])
+  await service.send(call(0, { operation: 'inner', parentSequenceId: outer.sequenceId, time: Date.now() + 5 }))
+  expect(await operations({ correlationId: outer.traceId })).toEqual(['outer', 'inner'])
+})
+
+test('an ID that occurs in 600 seconds, each to its last microsecond, is found in all of them', async () => {
+  const first = Math.floor(Date.now() / 1000) - 3600
+  const at = (second, id) => ({ correlationId: id, raw: { startTimeUnixNano: `${first + second}999999000` } })
+  await service.send([at(-5, 'once'), ...Array.from({ length: 600 }, (_, second) => at(second, 'often'))])
+  expect(await allPages({ correlationId: 'often', limit: 250 })).toHaveLength(600)
+  expect(await allPages({ correlationId: 'once' })).toHaveLength(1)
+})
+
+test('a job retried on later days, in other traces, is one sequence', async () => {
+  const spans = call(2).map((span, day) => ({ ...span, traceId: randomHex(16), time: Date.now() - (3 - day) * DAY_MS }))
+  await service.send(spans)
+  expect((await page({ correlationId: spans[1].traceId })).sequences).toMatchObject([
+    { attemptCount: 3, outcome: 'success' },
+  ])
+})
+
+test('a call that names itself as its parent, and a call of 1,000 attempts, come back whole', async () => {
+  await service.send(call(999, { correlationId: 'long', sequenceId: 'loop', parentSequenceId: 'loop' }))
+  expect(await allPages({ correlationId: 'long' })).toMatchObject([{ id: 'loop', attemptCount: 1000 }])
+})
+
+test.each(["o'; DROP TABLE attempts; --", '\\', '%', '{id:String}', '注文 🚀', ' padded ', 'x'.repeat(3000)])(
+  'any text is an ID: %#',
+  async (id) => {
+    await service.send(call(1, { correlationId: id }))
+    expect((await page({ correlationId: id })).sequences).toMatchObject([{ correlationId: id.slice(0, 1024) }])
+  },
+)
+
+test('without an ID it lists the retried and failed, by outcome and error class', async () => {
+  const at = (second, operation) => ({ service: 'listed', operation, time: Date.now() - 60_000 + second * 1000 })
+  await service.send([
+    ...call(0, at(0, 'clean')),
+    ...call(1, { ...at(1, 'recovered'), errorClass: 'throttle' }),
+    ...call(2, { ...at(2, 'exhausted'), outcome: 'gave_up', stopReason: 'max_attempts', errorClass: 'timeout' }),
+    ...call(0, { ...at(3, 'refused'), outcome: 'gave_up', stopReason: 'permanent', errorClass: 'permanent' }),
+    ...call(0, { ...at(4, 'waiting'), outcome: 'retry' }),
+  ])
+  const listed = (query) => operations({ service: 'listed', ...query })
+  expect(await listed()).toEqual(['recovered', 'exhausted', 'refused', 'waiting'])
+  expect(await listed({ order: 'newest', limit: 2 })).toEqual(['waiting', 'refused'])
+  expect(await listed({ outcome: 'success' })).toEqual(['recovered'])
+  expect(await listed({ outcome: 'retry' })).toEqual(['waiting'])
+  expect(await listed({ outcome: 'gave_up', errorClass: 'timeout' })).toEqual(['exhausted'])
+  expect(await listed({ errorClass: 'throttle' })).toEqual(['recovered'])
+})
+
+test('pages hold each sequence once and whole, however calls overlap', async () => {
+  const calls = fc.array(fc.record({ failures: fc.nat(12), offset: fc.constantFrom(0, 0, 100, 150, 2000) }), {
+    minLength: 1,
+    maxLength: 12,
+  })
+  const property = fc.asyncProperty(
+    calls,
+    fc.integer({ min: 1, max: 5 }),
+    fc.constantFrom('oldest', 'newest'),
+    async (specs, limit, order) => {
+      const [id, time] = [randomHex(6), Date.now() - 60_000]
+      const sent = specs.map(({ failures, offset }) =>
+        call(failures, { correlationId: id, service: id, time: time + offset }),
+      )
+      await service.send([...sent.flat(), ...sent.flat()])
+      const brief = (sequences) => sequences.map((sequence) => `${sequence.id} ${sequence.attemptCount}`).sort()
+      const expected = (least) =>
+        sent
+          .filter(({ length }) => length >= least)
+          .map((spans) => `${spans[0].sequenceId} ${spans.length}`)
+          .sort()
+      expect(brief(await allPages({ correlationId: id, limit, order }))).toEqual(expected(1))
+      expect(brief(await allPages({ service: id, limit, order }))).toEqual(expected(2))
+    },
+  )
+  await fc.assert(property, { seed: 4, numRuns: 12 })
+})

@@ -1,0 +1,117 @@
+import { groupBy } from '../../model/lists.ts'
+import type { Sequence, SequenceAttempt } from './schema.ts'
+
+/** In epoch milliseconds. */
+export interface Extent {
+  start: number
+  end: number
+}
+
+interface RowBase extends Extent {
+  key: string
+  depth: number
+  call: Sequence
+}
+export type CallRow = RowBase & { kind: 'call'; closed: boolean }
+export type AttemptRow = RowBase & { kind: 'attempt'; attempt: SequenceAttempt }
+/** Stands for the middle of a long run of attempts. */
+export type FoldRow = RowBase & { kind: 'fold'; count: number }
+export type Row = CallRow | AttemptRow | FoldRow
+
+export interface LayoutOptions {
+  /** The calls that the reader has opened or closed. Only a first-try success with nothing inside it starts closed. */
+  toggled?: string[]
+  /** Opens every call. */
+  open?: boolean
+  fold?: boolean
+}
+
+const FOLD_ABOVE = 30
+const KEPT_AT_EACH_END = 8
+
+function attemptExtent({ startTime, durationMs }: SequenceAttempt): Extent {
+  // Date.parse drops what follows the milliseconds.
+  const start = Date.parse(startTime) + Number(`0.${/\.\d{3}(\d+)/.exec(startTime)?.[1] ?? 0}`)
+  return { start, end: start + durationMs }
+}
+
+export function extentOfAll(extents: Extent[]): Extent {
+  return extents.reduce((all, { start, end }) => ({ start: Math.min(all.start, start), end: Math.max(all.end, end) }), {
+    start: Infinity,
+    end: -Infinity,
+  })
+}
+
+export function callExtent(call: Sequence): Extent {
+  return extentOfAll(call.attempts.map(attemptExtent))
+}
+
+export function rowKey(callId: string, attempt?: number | string): string {
+  return attempt === undefined ? callId : `${callId}/${attempt}`
+}
+
+/** The attempt that overlaps `inner` most, or is nearest to it: two services' clocks never quite agree. */
+function enclosingAttempt(attempts: Extent[], inner: Extent): number {
+  let [best, bestOverlap] = [0, -Infinity]
+  attempts.forEach(({ start, end }, index) => {
+    const overlap = Math.min(end, inner.end) - Math.max(start, inner.start)
+    if (overlap > bestOverlap) [best, bestOverlap] = [index, overlap]
+  })
+  return best
+}
+
+/** The calls that none of the others encloses. */
+export function outermost(calls: Sequence[]): Sequence[] {
+  const ids = new Set<string | null>(calls.map((call) => call.id))
+  return calls.filter((call) => !ids.has(call.parentSequenceId))
+}
+
+/** Puts each call under the attempt that made it, and flattens the tree into the waterfall's rows. */
+export function layOut(calls: Sequence[], { toggled = [], fold = false, open = false }: LayoutOptions = {}): Row[] {
+  const children = groupBy(calls, (call) => call.parentSequenceId)
+  const placed = new Set<Sequence>()
+
+  function rowsOf(call: Sequence, depth: number): Row[] {
+    if (placed.has(call)) return []
+    placed.add(call)
+    const extents = call.attempts.map(attemptExtent)
+    const nested = groupBy(children.get(call.id) ?? [], (child) => enclosingAttempt(extents, callExtent(child)))
+    const seen = new Map<number, number>()
+    const groups = call.attempts.map((attempt, index): Row[] => {
+      // Hand-written instrumentation can number two attempts alike.
+      const repeats = seen.get(attempt.attempt) ?? 0
+      seen.set(attempt.attempt, repeats + 1)
+      const key = rowKey(call.id, repeats ? `${attempt.attempt}.${repeats}` : attempt.attempt)
+      return [
+        { kind: 'attempt', key, depth: depth + 1, call, attempt, ...attemptExtent(attempt) },
+        ...(nested.get(index) ?? []).flatMap((child) => rowsOf(child, depth + 2)),
+      ]
+    })
+    if (fold && groups.length > FOLD_ABOVE) {
+      const middle = extents.slice(KEPT_AT_EACH_END, -KEPT_AT_EACH_END)
+      const count = middle.length
+      const row: Row = {
+        kind: 'fold',
+        key: rowKey(call.id, 'fold'),
+        depth: depth + 1,
+        call,
+        count,
+        ...extentOfAll(middle),
+      }
+      groups.splice(KEPT_AT_EACH_END, count, [row])
+    }
+    const plain = call.outcome === 'success' && call.attempts.length === 1 && nested.size === 0
+    const head: CallRow = {
+      kind: 'call',
+      key: rowKey(call.id),
+      depth,
+      call,
+      closed: !open && plain !== toggled.includes(call.id),
+      ...extentOfAll(extents),
+    }
+    return head.closed ? [head] : [head, ...groups.flat()]
+  }
+
+  // Whatever is left after the outermost calls names a parent in a circle, and must show all the same.
+  return [...outermost(calls), ...calls].flatMap((call) => rowsOf(call, 0))
+}

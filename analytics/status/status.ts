@@ -1,0 +1,98 @@
+import { FOLDED_NAME } from '@retrylens/sdk/attributes'
+import { DAY_MS, HOUR_MS, toRfc3339 } from '../../model/time.ts'
+import manifest from '../../package.json' with { type: 'json' }
+import type { DiskUse } from '../../store/disk.ts'
+import type { Store } from '../../store/index.ts'
+import type { Retention } from '../../store/retention-periods.ts'
+import { readRollupLag } from '../../store/rollup/builder.ts'
+import { sql } from '../../store/sql.ts'
+import type { Status } from './schema.ts'
+
+const WARN_DAYS = 7
+const WARN_FREE_SHARE = 0.05
+const WARN_LAG_SECONDS = 30
+
+export async function readStatus(store: Store): Promise<Status> {
+  const now = Date.now()
+  const [[stored], use, rollupLagSeconds, folded] = await Promise.all([
+    store.reads.query<{ last: number; rollups: number }>(sql`
+      SELECT toUnixTimestamp64Milli(max(start_time)) AS last, (SELECT count() FROM rollup_1h) AS rollups FROM attempts`),
+    store.diskUse(),
+    readRollupLag(store.reads),
+    store.figures({
+      from: now - DAY_MS,
+      to: now + HOUR_MS,
+      filter: { operation: FOLDED_NAME },
+      groupBy: ['environment', 'service'],
+    }),
+  ])
+  const status = {
+    version: manifest.version,
+    mode: store.mode,
+    hasData: Boolean(stored?.last || stored?.rollups),
+    lastAttemptAt: stored?.last ? toRfc3339(stored.last) : null,
+    retention: { attemptsMs: store.retention.attemptsMs, rollupsMs: store.retention.rollupsMs },
+    disk: {
+      ...use,
+      maxBytes: store.retention.maxDiskBytes ?? null,
+      daysUntilFull: daysUntilFull(use, store.retention),
+    },
+    rollupLagSeconds,
+    foldedServices: folded.rows.map(({ environment = '', service = '', attempts }) => ({
+      environment,
+      service,
+      attempts,
+    })),
+  }
+  return { ...status, warnings: warningsOf(status) }
+}
+
+export function daysUntilFull(
+  { usedBytes, freeBytes, growthBytesPerDay }: DiskUse,
+  retention: Retention,
+): number | null {
+  if (freeBytes === null || growthBytesPerDay === 0) return null
+  const settlesAt = Math.min(
+    growthBytesPerDay * (retention.attemptsMs / DAY_MS + 1),
+    retention.maxDiskBytes ?? Number.POSITIVE_INFINITY,
+  )
+  return settlesAt - usedBytes < freeBytes ? null : freeBytes / growthBytesPerDay
+}
+
+export function warningsOf({
+  disk,
+  foldedServices,
+  rollupLagSeconds,
+}: Pick<Status, 'disk' | 'foldedServices' | 'rollupLagSeconds'>): Status['warnings'] {
+  const warnings: Status['warnings'] = []
+  const remedy = 'Add space, shorten --retention, or set --max-disk.'
+  if (disk.daysUntilFull !== null && disk.daysUntilFull < WARN_DAYS) {
+    warnings.push({
+      kind: 'disk',
+      text: `At this pace the disk is full in ${disk.daysUntilFull.toFixed(1)} days. ${remedy}`,
+    })
+  } else if (disk.freeBytes !== null && disk.totalBytes && disk.freeBytes < disk.totalBytes * WARN_FREE_SHARE) {
+    warnings.push({ kind: 'disk', text: `Less than ${WARN_FREE_SHARE * 100}% of the disk is free. ${remedy}` })
+  }
+  // Data grows a little between two sweeps.
+  if (disk.maxBytes !== null && disk.usedBytes > disk.maxBytes * 1.1) {
+    warnings.push({
+      kind: 'disk',
+      text: 'The data is larger than --max-disk. Rollups and the last hour of attempts are never deleted for space.',
+    })
+  }
+  for (const { service, environment } of foldedServices) {
+    const where = environment ? `${service} (${environment})` : service
+    warnings.push({
+      kind: 'series',
+      text: `${where} has too many series, so further operations are counted as "${FOLDED_NAME}". Keep IDs out of its operation names.`,
+    })
+  }
+  if (rollupLagSeconds > WARN_LAG_SECONDS) {
+    warnings.push({
+      kind: 'rollups',
+      text: `Rates and alerts are ${rollupLagSeconds} seconds behind the stored attempts. See the service's log.`,
+    })
+  }
+  return warnings
+}

@@ -1,0 +1,38 @@
+import { ratio } from './numbers.ts'
+
+/** The counts that every other figure is made from. */
+export interface Counts {
+  attempts: number
+  /** Attempts numbered 1. */
+  calls: number
+  /** Attempts numbered above 1. */
+  retries: number
+  successes: number
+  /** Failed attempts, less permanent errors and aborts. */
+  errors: number
+  /** Calls that gave up. */
+  failed: number
+}
+
+export function retryRate({ retries, attempts }: Pick<Counts, 'retries' | 'attempts'>): number | null {
+  return ratio(retries, attempts)
+}
+
+export function amplification({ attempts, calls }: Pick<Counts, 'attempts' | 'calls'>): number | null {
+  return ratio(attempts, calls)
+}
+
+export function errorRate({ errors, attempts }: Pick<Counts, 'errors' | 'attempts'>): number | null {
+  return ratio(errors, attempts)
+}
+
+/** Counted as healthy attempts, so that one failure in one attempt does not come first. */
+export const BENEFIT_OF_DOUBT = 20
+
+/**
+ * The order of "worst first", highest first. Errors count as well as retries, because an empty quota stops the
+ * retries of the series that are worst off.
+ */
+export function trouble({ errors, retries, attempts }: Pick<Counts, 'errors' | 'retries' | 'attempts'>): number {
+  return (errors + retries) / (attempts + BENEFIT_OF_DOUBT)
+}

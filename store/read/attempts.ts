@@ -1,0 +1,35 @@
+import type { Range } from '../../model/range.ts'
+import type { Store } from '../index.ts'
+import { or, type Sql, sql, startsWithin } from '../sql.ts'
+
+export interface AttemptScope {
+  /** An attempt belongs to the moment at which it started. */
+  ranges: readonly Range[]
+  /** Any further condition on the table's columns. */
+  where?: Sql
+}
+
+/**
+ * A relation of attempts for a feature's own query. It has every acknowledged span once, in its latest form.
+ *
+ * A row stands for `weight` attempts, so count with `sum(weight)`. A row with `folded > 0` is a summary, and belongs
+ * to no call.
+ *
+ * @example sql`SELECT error_class, sum(weight) FROM ${await attemptsIn(store, { ranges })} GROUP BY error_class`
+ */
+export async function attemptsIn(store: Pick<Store, 'intake'>, { ranges, where = sql`1` }: AttemptScope): Promise<Sql> {
+  // On a full disk this fails, and reading must go on all the same.
+  await store.intake.flush().catch(() => {})
+  return sql`(SELECT *, sequence_id, correlation_id, weight FROM attempts FINAL WHERE ${startsInAny(ranges)} AND ${where})`
+}
+
+/** Ranges that touch become one, since the engine pays for each both to plan and to filter. */
+export function startsInAny(ranges: readonly Range[]): Sql {
+  const joined: Range[] = []
+  for (const { from, to } of ranges.toSorted((a, b) => a.from - b.from)) {
+    const last = joined.at(-1)
+    if (last && from <= last.to) last.to = Math.max(last.to, to)
+    else joined.push({ from, to })
+  }
+  return or(joined.map(startsWithin))
+}

@@ -1,0 +1,8 @@
+import { defineConfig, mergeConfig } from 'vitest/config'
+import usual from '../../vitest.config.ts'
+
+/** These checks take minutes or need further programs, so only CI runs them. */
+export default mergeConfig(
+  usual,
+  defineConfig({ test: { include: ['test/slow/**/*.check.ts'], testTimeout: 300_000 } }),
+)
