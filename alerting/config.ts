@@ -1,3 +1,4 @@
+import type { DependencyHosts, Team } from '../model/teams.ts'
 import type { Channel } from './notifications/channel-config.ts'
 import type { Rule } from './rules.ts'
 
@@ -7,6 +8,8 @@ export interface AlertingConfig {
   publicUrl: string | undefined
   channels: readonly Channel[]
   rules: readonly Rule[]
+  teams: readonly Team[]
+  dependencies: readonly DependencyHosts[]
 }
 
 /** The configuration in force. Read `current` at each use, since a reload replaces it. */
