@@ -12,6 +12,8 @@ export const LIMITS = {
   aheadMs: 60 * 60_000,
   nameLength: 256,
   errorMessageLength: 1024,
+  /** A summary's list of durations: about 1,000 pairs. */
+  durationsLength: 16_384,
   seriesPerService: 1000,
   /** Dependencies that keep their name once their service's operations are being folded. */
   foldedDependencies: 100,

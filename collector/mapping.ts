@@ -1,19 +1,14 @@
 import { hash } from 'node:crypto'
 import { ATTR, ERROR_CLASSES, OUTCOMES, STOP_REASONS } from '@retrylens/sdk/attributes'
-import { type Attempt, MAX_ID_LENGTH } from '../store/write/attempt.ts'
-import { LIMITS } from './limits.ts'
+import { type Attempt, BLANK_ATTEMPT } from '../store/write/attempt.ts'
 import type { PartialSuccess } from './otlp/encodings.ts'
 import { SLOT, type Span, type SpanVisitor, type Value } from './otlp/span.ts'
-import { rememberingScrub } from './scrub.ts'
 import type { SeriesRegistry, ServiceSeries } from './series-registry.ts'
-
-const cleanName = rememberingScrub(LIMITS.nameLength, 'name')
-const cleanMessage = rememberingScrub(LIMITS.errorMessageLength, 'message')
+import { amount, durations, id, MAX_MS, message, name, readStoredAttributes, text, whole, yesOrNo } from './values.ts'
 
 const [NO_TRACE, NO_SPAN] = ['0'.repeat(32), '0'.repeat(16)]
-const MAX_UINT32 = 2 ** 32 - 1
-/** Longer than any wait or attempt, and short enough for sums and histograms. */
-const MAX_MS = 366 * 24 * 3600 * 1000
+/** Sums of many such waits still fit a rollup's 64 bits. */
+const MAX_SUM_MS = 1e13
 const MAX_REASONS = 5
 
 /** The times, in epoch milliseconds, between which an attempt may start. */
@@ -49,7 +44,7 @@ export class AttemptMapper implements SpanVisitor {
   resource(attributes: Map<string, Value>): void {
     this.#resource = attributes
     this.#service = undefined
-    this.#version = cleanName(text(attributes.get('service.version')))
+    this.#version = name(attributes.get('service.version'))
   }
 
   otherSpan(): void {
@@ -64,8 +59,8 @@ export class AttemptMapper implements SpanVisitor {
   attempt(span: Span): void {
     const { values } = span
     const startUs = Math.round(span.startNs / 1000)
-    const attempt = whole(values[SLOT.attempt], MAX_UINT32)
-    const count = values[SLOT.count] === undefined ? 1 : whole(values[SLOT.count], MAX_UINT32)
+    const attempt = whole(values[SLOT.attempt])
+    const count = values[SLOT.count] === undefined ? 1 : whole(values[SLOT.count])
     const fault = this.#fault(span, startUs / 1000, attempt, count)
     if (fault) {
       this.unreadableSpan(fault)
@@ -73,44 +68,47 @@ export class AttemptMapper implements SpanVisitor {
     }
 
     const outcome = this.#oneOf(OUTCOMES, values[SLOT.outcome], ATTR.outcome) ?? (span.failed ? 'failure' : 'success')
-    const failed = outcome !== 'success'
     const sequenceId = id(values[SLOT.sequenceId])
     const isSummary = count > 1 || (values[SLOT.count] !== undefined && sequenceId === '')
-    const idempotent = values[SLOT.idempotent]
     const dependency = text(values[SLOT.dependency]) || text(values[SLOT.serverAddress])
     this.#service ??= this.#findService()
 
-    this.attempts.push({
-      startUs,
-      traceId: span.traceId,
-      spanId: span.spanId,
-      durationUs: Math.min(Math.max(Math.round(span.endNs / 1000) - startUs, 0) || 0, MAX_MS * 1000),
-      // Known names have been cleaned before.
-      series:
-        this.#service.known(dependency, span.name) ?? this.#service.series(cleanName(dependency), cleanName(span.name)),
-      serviceVersion: this.#version,
-      library: cleanName(text(values[SLOT.library])),
-      sequenceId: isSummary ? span.spanId : sequenceId || impliedSequenceId(span),
-      correlationId: id(values[SLOT.correlationId]) || span.traceId,
-      parentSequenceId: id(values[SLOT.parentSequenceId]),
-      attempt,
-      maxAttempts: whole(values[SLOT.maxAttempts], MAX_UINT32),
-      folded: isSummary ? count : 0,
-      outcome,
-      stopReason:
-        outcome === 'gave_up' ? (this.#oneOf(STOP_REASONS, values[SLOT.stopReason], ATTR.stopReason) ?? 'unknown') : '',
-      errorClass: failed ? (this.#oneOf(ERROR_CLASSES, values[SLOT.errorClass], ATTR.errorClass) ?? 'unknown') : '',
-      errorType: failed ? cleanName(text(values[SLOT.errorType])) : '',
-      errorMessage: failed ? cleanMessage(span.statusMessage) : '',
-      statusCode: whole(values[SLOT.statusCode], 999),
-      backoffMs: amount(values[SLOT.backoffMs]),
-      plannedBackoffMs: amount(values[SLOT.plannedBackoffMs]),
-      retryAfterMs: amount(values[SLOT.retryAfterMs]),
-      idempotent: idempotent === undefined ? undefined : BOOLEANS.get(idempotent),
-      idempotencyKeyHash: id(values[SLOT.idempotencyKeyHash]),
-      quotaAvailable: amount(values[SLOT.quotaAvailable]),
-      quotaCapacity: amount(values[SLOT.quotaCapacity]),
-    })
+    const row: Attempt = { ...BLANK_ATTEMPT }
+    row.startUs = startUs
+    row.traceId = span.traceId
+    row.spanId = span.spanId
+    row.durationUs = Math.min(Math.max(Math.round(span.endNs / 1000) - startUs, 0) || 0, MAX_MS * 1000)
+    // Known names have been cleaned before.
+    row.series = this.#service.known(dependency, span.name) ?? this.#service.series(name(dependency), name(span.name))
+    row.serviceVersion = this.#version
+    row.sequenceId = isSummary ? span.spanId : sequenceId || impliedSequenceId(span)
+    row.correlationId = id(values[SLOT.correlationId]) || span.traceId
+    row.attempt = attempt
+    row.outcome = outcome
+    row.statusCode = whole(values[SLOT.statusCode], 999)
+    row.idempotent = yesOrNo(values[SLOT.idempotent])
+    readStoredAttributes(values, row)
+    if (outcome !== 'success') this.#readFailure(span, row)
+    if (isSummary) this.#readSummary(span, count, row)
+    this.attempts.push(row)
+  }
+
+  #readFailure({ values, statusMessage }: Span, row: Attempt): void {
+    if (row.outcome === 'gave_up') {
+      row.stopReason = this.#oneOf(STOP_REASONS, values[SLOT.stopReason], ATTR.stopReason) ?? 'unknown'
+    }
+    row.errorClass = this.#oneOf(ERROR_CLASSES, values[SLOT.errorClass], ATTR.errorClass) ?? 'unknown'
+    row.errorType = name(values[SLOT.errorType])
+    row.errorMessage = message(statusMessage)
+  }
+
+  #readSummary({ values }: Span, count: number, row: Attempt): void {
+    row.folded = count
+    row.foldedWaitMs = amount(values[SLOT.waitedMs], MAX_SUM_MS)
+    const pairs = durations(values[SLOT.durationsMs], count)
+    if (pairs !== undefined) row.foldedDurationsMs = pairs
+    else
+      this.#note(`Ignored: ${ATTR.durationsMs} must be pairs such as 12.5:40,18:3, for at most ${ATTR.count} attempts.`)
   }
 
   #fault(span: Span, startMs: number, attempt: number, count: number): string | undefined {
@@ -129,16 +127,16 @@ export class AttemptMapper implements SpanVisitor {
   }
 
   #findService(): ServiceSeries {
-    const name = (key: string): string => cleanName(text(this.#resource.get(key)))
-    const environment = name('deployment.environment.name') || name('deployment.environment')
-    return this.#registry.service(environment, name('service.name') || 'unknown_service')
+    const named = (key: string): string => name(this.#resource.get(key))
+    const environment = named('deployment.environment.name') || named('deployment.environment')
+    return this.#registry.service(environment, named('service.name') || 'unknown_service')
   }
 
   #oneOf<Name extends string>(names: readonly Name[], value: Value | undefined, key: string): Name | undefined {
     if (value === undefined || value === '') return undefined
-    const name = names[names.indexOf(value as Name)]
-    if (name === undefined) this.#note(`Ignored: ${key} must be one of ${names.join(', ')}.`)
-    return name
+    const known = names[names.indexOf(value as Name)]
+    if (known === undefined) this.#note(`Ignored: ${key} must be one of ${names.join(', ')}.`)
+    return known
   }
 
   #note(reason: string): void {
@@ -146,33 +144,6 @@ export class AttemptMapper implements SpanVisitor {
   }
 }
 
-const BOOLEANS = new Map<Value, boolean>([
-  [true, true],
-  ['true', true],
-  [false, false],
-  ['false', false],
-])
-
 function impliedSequenceId({ traceId, parentSpanId, name }: Span): string {
   return hash('sha1', `${traceId}/${parentSpanId}/${name}`).slice(0, 16)
-}
-
-function text(value: Value | undefined): string {
-  return typeof value === 'string' ? value : value == null ? '' : String(value)
-}
-
-function id(value: Value | undefined): string {
-  return value === undefined ? '' : text(value).slice(0, MAX_ID_LENGTH)
-}
-
-/** A number that is not negative; undefined for anything else. */
-function amount(value: Value | undefined): number | undefined {
-  const number = typeof value === 'string' && value.trim() !== '' ? Number(value) : value
-  return typeof number === 'number' && number >= 0 ? Math.min(number, MAX_MS) : undefined
-}
-
-/** A whole number from 1 to `max`; 0 for anything else. */
-function whole(value: Value | undefined, max: number): number {
-  const number = amount(value) ?? 0
-  return Number.isInteger(number) && number <= max ? number : 0
 }

@@ -1,7 +1,7 @@
 import type { ErrorClass } from '@retrylens/sdk/attributes'
 import type { OperationSeries } from '../../model/series.ts'
 import { DAY_MS } from '../../model/time.ts'
-import type { Attempt } from '../../store/write/attempt.ts'
+import { type Attempt, BLANK_ATTEMPT } from '../../store/write/attempt.ts'
 
 export interface TrafficShape {
   spans: number
@@ -99,6 +99,7 @@ export function* traffic(shape: TrafficShape): Generator<Attempt[]> {
       const batch = batches.get(series.service) ?? []
       batches.set(series.service, batch)
       batch.push({
+        ...BLANK_ATTEMPT,
         startUs,
         traceId,
         spanId: attempt === 1 ? sequenceId : hex(8),

@@ -13,12 +13,9 @@ const total = (column: string, ofAttempts: Sql): Measure => ({ column, ofAttempt
 const counter = (column: string, condition: Sql): Measure => total(column, sql`sumIf(weight, ${condition})`)
 
 /** sumMap would say the same, at five times the cost for the small groups that buckets mostly are. */
-function histogram(name: string, microseconds: Sql, condition: Sql): Measure[] {
+function histogram(name: string, entries: Sql): Measure[] {
   const [bins, counts] = [raw(`${name}_bins`), raw(`${name}_counts`)]
-  const ofAttempts = addUp(
-    `${name}_new`,
-    sql`groupArrayIf(${entry(binOfMicroseconds(microseconds), sql`1`)}, ${condition})`,
-  )
+  const ofAttempts = addUp(`${name}_new`, entries)
   const combined = addUp(
     `${name}_all`,
     sql`groupArrayArray(arrayMap((bin, count) -> ${entry(sql`bin`, sql`count`)}, ${bins}, ${counts}))`,
@@ -37,7 +34,8 @@ export const SCALAR_MEASURES: Measure[] = [
   counter('errors', sql`outcome != 'success' AND error_class != 'permanent' AND stop_reason != 'aborted'`),
   ...ERROR_CLASSES.map((name) => counter(`class_${name}`, sql`error_class = ${name}`)),
   ...STOP_REASONS.map((name) => counter(`stop_${name}`, sql`stop_reason = ${name}`)),
-  total('waited_ms', sql`sum(toUInt64(ifNull(backoff_ms, 0) * weight + 0.5))`),
+  total('waited_ms', sql`sum(toUInt64(waited_ms + 0.5))`),
+  counter('inferred', sql`inferred`),
   {
     column: 'quota_level',
     ofAttempts: sql`min(quota_available / nullIf(quota_capacity, 0))`,
@@ -47,13 +45,20 @@ export const SCALAR_MEASURES: Measure[] = [
   { column: 'quota_capacity', ofAttempts: sql`max(quota_capacity)`, combined: sql`max(quota_capacity)` },
 ]
 
+const entriesOf = (microseconds: Sql, condition: Sql): Sql =>
+  sql`groupArrayIf(${entry(binOfMicroseconds(microseconds), sql`1`)}, ${condition})`
+
+/** Summaries are few, so their text is parsed after grouping, where single attempts do not pay for it. */
+const FOLDED_DURATIONS = sql`arrayMap(
+  pair -> ${entry(binOfMicroseconds(sql`toFloat64OrZero(splitByChar(':', pair)[1]) * 1000`), sql`toUInt64OrZero(splitByChar(':', pair)[2])`)},
+  arrayFlatten(arrayMap(pairs -> splitByChar(',', pairs), groupArrayIf(folded_durations_ms, folded_durations_ms != ''))))`
+
 const MEASURES: Measure[] = [
   ...SCALAR_MEASURES,
-  ...histogram('duration', sql`duration_us`, sql`folded = 0`),
+  ...histogram('duration', sql`arrayConcat(${entriesOf(sql`duration_us`, sql`folded = 0`)}, ${FOLDED_DURATIONS})`),
   ...histogram(
     'backoff',
-    sql`ifNull(backoff_ms, 0) * 1000`,
-    sql`folded = 0 AND attempt > 1 AND backoff_ms IS NOT NULL`,
+    entriesOf(sql`ifNull(backoff_ms, 0) * 1000`, sql`folded = 0 AND attempt > 1 AND backoff_ms IS NOT NULL`),
   ),
 ]
 

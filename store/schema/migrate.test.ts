@@ -36,7 +36,9 @@ test("the cluster's form of each statement passes the engine's parser, replicate
   const formatted = await store.reads.query(sql`SELECT formatQuerySingleLine(arrayJoin(${rendered})) AS text`)
   const statementFor = (name) => formatted.find(({ text }) => text.includes(`EXISTS ${name} `)).text
   for (const { text } of formatted)
-    expect(text).toMatch(/ON CLUSTER main .*(ENGINE = (Replicated\w+|Distributed)\(|TO \w+_local|MODIFY SETTING)/)
+    expect(text).toMatch(
+      /ON CLUSTER main .*(ENGINE = (Replicated\w+|Distributed)\(|TO \w+_local|MODIFY SETTING|ADD COLUMN)/,
+    )
   expect(statementFor('attempts')).toContain(
     "Distributed('main', currentDatabase(), 'attempts_local', cityHash64(span_id))",
   )
@@ -44,6 +46,10 @@ test("the cluster's form of each statement passes the engine's parser, replicate
     "ReplicatedReplacingMergeTree('/clickhouse/tables/{shard}/{database}/rollup_1h', '{replica}', version)",
   )
   expect(rendered).toContainEqual(expect.stringMatching(/^ALTER TABLE attempts_local ON CLUSTER 'main' MODIFY/))
+  expect(rendered.filter((text) => /^ALTER TABLE rollup_1h.* ADD COLUMN IF NOT EXISTS inferred /.test(text))).toEqual([
+    expect.stringContaining("rollup_1h_local ON CLUSTER 'main'"),
+    expect.stringContaining("rollup_1h ON CLUSTER 'main'"),
+  ])
   expect(statementFor('attempt_indexer')).toMatch(/TO attempt_index_local .* FROM attempts_local /)
 })
 

@@ -47,8 +47,11 @@ ENGINE = Distributed('${cluster}', currentDatabase(), '${localName(name)}', ${sh
     return [`${head} ${onCluster} TO ${localName(target)}${select}${localName(source)}${rest}`]
   }
 
-  // Only settings, which a Distributed front does not share. A change of columns would have to alter both tables.
-  const [, altered, change] = /^ALTER TABLE (\w+) (MODIFY SETTING\s.*)$/s.exec(text) ?? []
-  if (altered) return [`ALTER TABLE ${localName(altered)} ${onCluster} ${change}`]
+  // A Distributed table has no settings, but columns of its own. It gets them last, when the shards can take them.
+  const [, altered, change, kind] = /^ALTER TABLE (\w+)\s+((MODIFY SETTING|ADD COLUMN)\s.*)$/s.exec(text) ?? []
+  if (altered) {
+    const tables = kind === 'ADD COLUMN' ? [localName(altered), altered] : [localName(altered)]
+    return tables.map((name) => `ALTER TABLE ${name} ${onCluster} ${change}`)
+  }
   throw new Error(`This statement has no form for a cluster: ${text.slice(0, 80)}`)
 }

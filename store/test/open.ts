@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import type { OperationSeries } from '../../model/series.ts'
 import { openServer } from '../connection/server.ts'
 import { openStore, type Store, type StoreOptions } from '../index.ts'
-import type { Attempt } from '../write/attempt.ts'
+import { type Attempt, BLANK_ATTEMPT } from '../write/attempt.ts'
 import { AttemptBatch, type Block } from '../write/batch.ts'
 import { startHttpFront } from './http-front.ts'
 
@@ -55,32 +55,17 @@ export function makeAttempt(partial: PartialAttempt = {}): Attempt {
   const traceId = partial.traceId ?? randomBytes(16).toString('hex')
   const outcome = partial.outcome ?? 'success'
   return {
+    ...BLANK_ATTEMPT,
     startUs: Math.round((time ?? Date.now()) * 1000),
     traceId,
     spanId,
     durationUs: 10_000,
     series: { environment, service, dependency, operation },
-    serviceVersion: '',
-    library: '',
     sequenceId: spanId,
     correlationId: traceId,
-    parentSequenceId: '',
-    attempt: 1,
-    maxAttempts: 0,
-    folded: 0,
     outcome,
     stopReason: outcome === 'gave_up' ? 'max_attempts' : '',
     errorClass: outcome === 'success' ? '' : 'transient',
-    errorType: '',
-    errorMessage: '',
-    statusCode: 0,
-    backoffMs: undefined,
-    plannedBackoffMs: undefined,
-    retryAfterMs: undefined,
-    idempotent: undefined,
-    idempotencyKeyHash: '',
-    quotaAvailable: undefined,
-    quotaCapacity: undefined,
     ...rest,
   }
 }

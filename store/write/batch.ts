@@ -1,6 +1,7 @@
 import { BUCKET_MS, ERROR_CLASSES, OUTCOMES, STOP_REASONS } from '@retrylens/sdk/attributes'
 import type { Attempt } from './attempt.ts'
-import { Enum, Id, Name, nativeBlock, OptionalFloat, Text, Whole32, Whole64 } from './native.ts'
+import { type Kinds, STORED_ATTRIBUTES } from './attributes.ts'
+import { type Column, Enum, Flag, Id, Name, nativeBlock, OptionalFloat, Text, Whole32, Whole64 } from './native.ts'
 
 /** Attempts, encoded and ready to store. */
 export interface Block {
@@ -30,6 +31,16 @@ function fingerprint(id: string): number {
   return hash & 0x3fffffff
 }
 
+type ColumnOf<Value> = Column & { push(value: Value): void; clear(): void }
+
+const NEW_COLUMN: { [Kind in keyof Kinds]: () => ColumnOf<Kinds[Kind]> } = {
+  name: () => new Name(),
+  id: () => new Text(),
+  count: () => new Whole32('UInt32'),
+  amount: () => new OptionalFloat(32),
+  flag: () => new Flag(),
+}
+
 /** Attempts on their way to one commit. They are held as columns, so that the objects can be collected young. */
 export class AttemptBatch {
   size = 0
@@ -46,26 +57,30 @@ export class AttemptBatch {
     dependency: new Name(),
     operation: new Name(),
     service_version: new Name(),
-    library: new Name(),
     own_sequence_id: new Text(),
     own_correlation_id: new Text(),
-    parent_sequence_id: new Text(),
     attempt: new Whole32('UInt32'),
-    max_attempts: new Whole32('UInt32'),
     folded: new Whole32('UInt32'),
+    folded_wait_ms: new OptionalFloat(64),
+    folded_durations_ms: new Text(),
     outcome: new Enum(OUTCOMES),
     stop_reason: new Enum(['', ...STOP_REASONS]),
     error_class: new Enum(['', ...ERROR_CLASSES]),
     error_type: new Name(),
     error_message: new Text(),
     status_code: new Whole32('UInt32'),
-    backoff_ms: new OptionalFloat(),
-    planned_backoff_ms: new OptionalFloat(),
-    retry_after_ms: new OptionalFloat(),
     idempotent: new Enum(['unknown', 'yes', 'no']),
-    idempotency_key_hash: new Text(),
-    quota_available: new OptionalFloat(),
-    quota_capacity: new OptionalFloat(),
+  }
+
+  readonly #attributes = STORED_ATTRIBUTES.map(({ field, column, kind }) => ({
+    field,
+    column,
+    values: NEW_COLUMN[kind]() as ColumnOf<Kinds[keyof Kinds]>,
+  }))
+
+  readonly #allColumns: Record<string, ColumnOf<never>> = {
+    ...this.#columns,
+    ...Object.fromEntries(this.#attributes.map(({ column, values }) => [column, values])),
   }
 
   add(rows: readonly Attempt[]): this {
@@ -80,44 +95,42 @@ export class AttemptBatch {
       columns.dependency.push(row.series.dependency)
       columns.operation.push(row.series.operation)
       columns.service_version.push(row.serviceVersion)
-      columns.library.push(row.library)
       columns.own_sequence_id.push(row.sequenceId === row.spanId ? '' : row.sequenceId)
       columns.own_correlation_id.push(row.correlationId === row.traceId ? '' : row.correlationId)
-      columns.parent_sequence_id.push(row.parentSequenceId)
       columns.attempt.push(row.attempt)
-      columns.max_attempts.push(row.maxAttempts)
       columns.folded.push(row.folded)
+      columns.folded_wait_ms.push(row.foldedWaitMs)
+      columns.folded_durations_ms.push(row.foldedDurationsMs)
       columns.outcome.push(row.outcome)
       columns.stop_reason.push(row.stopReason)
       columns.error_class.push(row.errorClass)
       columns.error_type.push(row.errorType)
       columns.error_message.push(row.errorMessage)
       columns.status_code.push(row.statusCode)
-      columns.backoff_ms.push(row.backoffMs)
-      columns.planned_backoff_ms.push(row.plannedBackoffMs)
-      columns.retry_after_ms.push(row.retryAfterMs)
       columns.idempotent.push(row.idempotent === undefined ? 'unknown' : row.idempotent ? 'yes' : 'no')
-      columns.idempotency_key_hash.push(row.idempotencyKeyHash)
-      columns.quota_available.push(row.quotaAvailable)
-      columns.quota_capacity.push(row.quotaCapacity)
       this.#ids.push(fingerprint(row.traceId), fingerprint(row.sequenceId))
       if (row.correlationId !== row.traceId) this.#ids.push(fingerprint(row.correlationId))
       if (row.parentSequenceId !== '') this.#ids.push(fingerprint(row.parentSequenceId))
       this.#buckets.add(Math.floor(row.startUs / (BUCKET_MS * 1000)))
     }
+    for (const { field, values } of this.#attributes) for (const row of rows) values.push(row[field])
     this.size += rows.length
     return this
   }
 
   /** Empties the batch and keeps its memory. */
   clear(): this {
-    for (const column of Object.values(this.#columns)) column.clear()
+    for (const column of Object.values(this.#allColumns)) column.clear()
     this.#buckets.clear()
     this.size = this.#ids.length = 0
     return this
   }
 
   toBlock(): Block {
-    return { rows: nativeBlock(this.#columns, this.size), buckets: [...this.#buckets], ids: new Int32Array(this.#ids) }
+    return {
+      rows: nativeBlock(this.#allColumns, this.size),
+      buckets: [...this.#buckets],
+      ids: new Int32Array(this.#ids),
+    }
   }
 }

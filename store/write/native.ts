@@ -108,6 +108,16 @@ export class Whole64 extends PlainColumn {
   }
 }
 
+export class Flag extends PlainColumn {
+  constructor() {
+    super('Bool')
+  }
+
+  push(value: boolean): void {
+    this.bytes.uint8(value ? 1 : 0)
+  }
+}
+
 export class Text extends PlainColumn {
   constructor() {
     super('String')
@@ -150,14 +160,21 @@ export class Enum extends PlainColumn {
 }
 
 export class OptionalFloat implements Column {
-  readonly type = 'Nullable(Float32)'
+  readonly type: string
+  readonly #size: number
   readonly #isNull = new Bytes()
   readonly #values = new Bytes()
 
+  constructor(bits: 32 | 64) {
+    this.type = `Nullable(Float${bits})`
+    this.#size = bits / 8
+  }
+
   push(value: number | undefined): void {
     this.#isNull.uint8(value === undefined ? 1 : 0)
-    const offset = this.#values.extend(4)
-    this.#values.view.setFloat32(offset, value ?? 0, true)
+    const offset = this.#values.extend(this.#size)
+    if (this.#size === 4) this.#values.view.setFloat32(offset, value ?? 0, true)
+    else this.#values.view.setFloat64(offset, value ?? 0, true)
   }
 
   data(): Uint8Array[] {

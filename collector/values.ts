@@ -1,0 +1,70 @@
+import { type Attempt, MAX_ID_LENGTH } from '../store/write/attempt.ts'
+import { type Kinds, STORED_ATTRIBUTES } from '../store/write/attributes.ts'
+import { LIMITS } from './limits.ts'
+import { SLOT, type Span, type Value } from './otlp/span.ts'
+import { rememberingScrub } from './scrub.ts'
+
+/** Longer than any wait or attempt, and short enough for sums and histograms. */
+export const MAX_MS = 366 * 24 * 3600 * 1000
+const MAX_UINT32 = 2 ** 32 - 1
+
+const cleanName = rememberingScrub(LIMITS.nameLength, 'name')
+export const message = rememberingScrub(LIMITS.errorMessageLength, 'message')
+
+export function text(value: Value | undefined): string {
+  return typeof value === 'string' ? value : value == null ? '' : String(value)
+}
+
+export function name(value: Value | undefined): string {
+  return cleanName(text(value))
+}
+
+export function id(value: Value | undefined): string {
+  return value === undefined ? '' : text(value).slice(0, MAX_ID_LENGTH)
+}
+
+/** A number that is not negative; undefined for anything else. */
+export function amount(value: Value | undefined, max = MAX_MS): number | undefined {
+  const number = typeof value === 'string' && value.trim() !== '' ? Number(value) : value
+  return typeof number === 'number' && number >= 0 ? Math.min(number, max) : undefined
+}
+
+/** A whole number from 1 to `max`; 0 for anything else. */
+export function whole(value: Value | undefined, max = MAX_UINT32): number {
+  const number = amount(value) ?? 0
+  return Number.isInteger(number) && number <= max ? number : 0
+}
+
+export function yesOrNo(value: Value | undefined): boolean | undefined {
+  return value === true || value === 'true' ? true : value === false || value === 'false' ? false : undefined
+}
+
+/** A summary's `milliseconds:count` pairs, written plainly. Undefined unless they are such, for at most `count` attempts. */
+export function durations(value: Value | undefined, count: number): string | undefined {
+  const given = text(value)
+  if (given === '') return ''
+  if (given.length > LIMITS.durationsLength) return undefined
+  const pairs = given.split(',').map((pair) => pair.split(':'))
+  const read = pairs.map(([ms, times, extra]) => ({ ms: amount(ms), times: extra === undefined ? whole(times) : 0 }))
+  if (read.some(({ ms, times }) => ms === undefined || times === 0)) return undefined
+  if (read.reduce((sum, { times }) => sum + times, 0) > count) return undefined
+  return read.map(({ ms, times }) => `${ms}:${times}`).join(',')
+}
+
+const READERS: { [Kind in keyof Kinds]: (value: Value) => Kinds[Kind] } = {
+  name,
+  id,
+  count: whole,
+  amount,
+  flag: (value) => yesOrNo(value) ?? false,
+}
+
+const STORED = STORED_ATTRIBUTES.map(({ field, kind }) => ({ field, slot: SLOT[field], read: READERS[kind] }))
+
+/** Sets the row's field for each stored attribute that the span has. */
+export function readStoredAttributes(values: Span['values'], row: Record<keyof Attempt, unknown>): void {
+  for (const { field, slot, read } of STORED) {
+    const value = values[slot]
+    if (value !== undefined) row[field] = read(value)
+  }
+}
