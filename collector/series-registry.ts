@@ -1,4 +1,5 @@
 import { FOLDED_NAME } from '@retrylens/sdk/attributes'
+import { idFolder } from '@retrylens/sdk/names/routes'
 import type { OperationSeries } from '../model/series.ts'
 import { LIMITS } from './limits.ts'
 
@@ -22,7 +23,8 @@ export class ServiceSeries {
   }
 
   /** The series itself while there is room; then its dependency's catch-all; then the service's. */
-  series(dependency: string, operation: string): OperationSeries {
+  series(dependency: string, name: string): OperationSeries {
+    const operation = this.#registry.foldIds(`${this.#service} ${dependency}`, name)
     const known = this.known(dependency, operation)
     if (known) return known
     const { maxPerService, isFull } = this.#registry
@@ -32,8 +34,8 @@ export class ServiceSeries {
     this.#folding = true
     const keepsName =
       this.#byDependency.has(dependency) || (this.#count < maxPerService + LIMITS.foldedDependencies && !isFull)
-    const name = keepsName ? dependency : FOLDED_NAME
-    return this.known(name, FOLDED_NAME) ?? this.#add(name, FOLDED_NAME)
+    const kept = keepsName ? dependency : FOLDED_NAME
+    return this.known(kept, FOLDED_NAME) ?? this.#add(kept, FOLDED_NAME)
   }
 
   #add(dependency: string, operation: string): OperationSeries {
@@ -51,6 +53,7 @@ export class SeriesRegistry {
   readonly maxPerService: number
   readonly onFolding: (environment: string, service: string) => void
   readonly #services = new Map<string, ServiceSeries>()
+  readonly foldIds = idFolder()
   size = 0
 
   constructor(maxPerService: number, onFolding: SeriesRegistry['onFolding']) {

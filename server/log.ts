@@ -1,5 +1,5 @@
+import { scrubLogText } from '@retrylens/sdk/scrub/index'
 import { type Logger, pino } from 'pino'
-import { scrub } from '../collector/scrub.ts'
 
 const REPEAT_AFTER_MS = 30_000
 
@@ -22,8 +22,8 @@ export function faultReporter(log: Logger, part: string): (error: unknown) => vo
   return (error) => {
     times++
     if (performance.now() < quietUntil) return
-    log.error({ part, times }, scrub(error instanceof Error ? error.message : String(error), 1000))
-    log.debug({ part }, scrub(String((error as Error)?.stack), 4000))
+    log.error({ part, times }, scrubLogText(error instanceof Error ? error.message : String(error), 1000))
+    log.debug({ part }, scrubLogText(String((error as Error)?.stack), 4000))
     quietUntil = performance.now() + REPEAT_AFTER_MS
     times = 0
   }

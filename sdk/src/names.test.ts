@@ -11,6 +11,12 @@ test.each([
   ['/v1/payment_intents/pi_3MtwBwLkdIwHu7ix28a3tqPa/confirm', '/v1/payment_intents/{id}/confirm'],
   ['/customers/cus_NffrFeUfNVxHib', '/customers/{id}'],
   ['/users/ada@example.com', '/users/{id}'],
+  ['/users/alice/orders', '/users/{id}/orders'],
+  ['/users/me', '/users/me'],
+  ['/users/forgot-password', '/users/forgot-password'],
+  ['/v1/customers/search', '/v1/customers/search'],
+  ['/repos/nodejs/undici/pulls', '/repos/{id}/{id}/pulls'],
+  ['/api/v10/webhooks/1/plain-letters', '/api/v10/webhooks/{id}/{id}'],
   ['/blobs/deadbeefcafe', '/blobs/{id}'],
   ['/v2beta1/jobs/17:cancel', '/v2beta1/jobs/{id}:cancel'],
   ['/bot123:AAHdqTcvCH1vGWJxfSeo/sendMessage', '/{id}/sendMessage'],
@@ -18,12 +24,41 @@ test.each([
   ['/g/h/i/j/k/l/m/n/o/p', '/g/h/i/j/k/l/m/n/*'],
 ])('%s is named %s', (path, name) => expect(operationOf(path)).toBe(`GET ${name}`))
 
-test('names are the same when remembered, and after more than can be remembered', () => {
-  const word = (number: number) => `w${[...String(number)].map((digit) => 'ghijklmnop'[digit]).join('')}`
-  for (let number = 0; number < 6000; number++) {
-    const path = `/${word(number >> 2)}/${number}/${word(number % 2)}`
-    expect(operationOf(path, 'purge')).toBe(`PURGE ${path.replace(/\d+/, '{id}')}`)
+const word = (number: number) => `w${[...String(number)].map((digit) => 'ghijklmnop'[digit]).join('')}`
+const namesAt = (host: string, count: number, path: (value: string) => string) =>
+  Array.from({ length: count }, (_, index) => requestNames('GET', path(word(index)), `http://${host}`).operation)
+
+test('a thousand users are one operation', () => {
+  expect(new Set(namesAt('people', 1000, (name) => `/users/${name}`))).toEqual(new Set(['GET /users/{id}']))
+})
+
+test('a segment with many values becomes an ID, at that host alone, and its routes stay', () => {
+  const names = namesAt('shop', 1000, (slug) => `/products/${slug}/price`)
+  expect(new Set(names.slice(30))).toEqual(new Set(['GET /products/{id}/price']))
+  expect(requestNames('GET', 'http://shop/products/wg/price').operation).toBe('GET /products/{id}/price')
+  expect(requestNames('GET', 'http://shop/products/search').operation).toBe('GET /products/search')
+  expect(requestNames('GET', 'http://other/products/teapot').operation).toBe('GET /products/teapot')
+})
+
+test.each([
+  ['/api/', 280],
+  ['/v1/', 280],
+  ['/repos/a/b/', 90],
+  ['/settings/', 30],
+])('%s may be followed by %i routes', (prefix, count) => {
+  expect(new Set(namesAt('large', count, (route) => prefix + route)).size).toBe(count)
+})
+
+test('what has been learned outlasts more routes than can be remembered', () => {
+  namesAt('kept', 40, (slug) => `/articles/${slug}`)
+  for (let host = 0; host < 3000; host++) {
+    expect(requestNames('purge', `http://h${host}/a/${host}/b`).operation).toBe('PURGE /a/{id}/b')
   }
+  expect(requestNames('GET', 'http://kept/articles/fresh').operation).toBe('GET /articles/{id}')
+})
+
+test("values made of a route's words are bounded too", () => {
+  expect(new Set(namesAt('words', 2000, (slug) => `/posts/new-${slug}`)).size).toBeLessThanOrEqual(302)
 })
 
 test('names hold no credentials, and any text gives a short one', () => {

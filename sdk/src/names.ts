@@ -1,4 +1,6 @@
 import { methodName } from './methods.ts'
+import { Routes } from './names/routes.ts'
+import { expectsName, templateSegment } from './names/segments.ts'
 
 export interface RequestNames {
   /** The host, with its port unless that is the default. */
@@ -7,73 +9,14 @@ export interface RequestNames {
   operation: string
 }
 
-const MAX_SEGMENTS = 8
 const MAX_PATH_LENGTH = 512
-const MAX_WORD_LENGTH = 40
 
-/** Words as people write them: `orders`, `payment_intents`, `batchGet`, `.well-known`, `index.json`. */
-const WORDS = /^[._$]?[A-Za-z][a-z]*(?:[-_.][A-Za-z][a-z]*|[A-Z][a-z]{2,})*$/
-/** The few fixed segments that hold a digit: `v1`, `v2beta1`, `v1.2`, `oauth2`. */
-const VERSION = /^(?:v\d{1,2}(?:\.\d{1,2})?(?:(?:alpha|beta)\d{0,2})?|oauth2|s3|ec2)$/
-const HEX_LETTERS = /^[a-f-]{8,}$/
+const routes = new Routes((segment, before, isFolded) => templateSegment(segment, isFolded || expectsName(before)))
 
-function isFixed(segment: string): boolean {
-  if (segment.length > MAX_WORD_LENGTH) return false
-  return segment === '' || (WORDS.test(segment) ? !HEX_LETTERS.test(segment) : VERSION.test(segment))
-}
-
-function templateSegment(segment: string): string {
-  if (isFixed(segment)) return segment
-  if (!segment.includes(':')) return '{id}'
-  // A custom method follows its resource after a colon: `jobs/17:cancel`.
-  const colon = segment.lastIndexOf(':')
-  const verb = segment.slice(colon + 1)
-  if (verb === '' || !isFixed(verb)) return '{id}'
-  const resource = segment.slice(0, colon)
-  return `${isFixed(resource) ? resource : '{id}'}:${verb}`
-}
-
-/** The start of an operation's name, and the longer ones that have been seen, by their next segment. */
-interface Prefix {
-  text: string
-  longer: Map<string, Prefix>
-}
-
-const MAX_PREFIXES = 2000
-/** Remembering names spares a request most of the checks above, and gives the summaries a string that they know. */
-const prefixesByMethod = new Map<string, Prefix>()
-let prefixCount = 0
-
-function remember(known: Map<string, Prefix>, key: string, text: string): Prefix {
-  if (++prefixCount > MAX_PREFIXES) {
-    prefixesByMethod.clear()
-    prefixCount = 0
-  }
-  const prefix = { text, longer: new Map() }
-  known.set(key, prefix)
-  return prefix
-}
-
-function extend({ text, longer }: Prefix, segment: string): Prefix {
-  const fixed = longer.get(segment)
-  if (fixed) return fixed
-  const template = templateSegment(segment)
-  return longer.get(template) ?? remember(longer, template, `${text}/${template}`)
-}
-
-/** The method, and the path without its query and with `{id}` for every segment that does not read as words. */
-function operationName(method: string, path: string): string {
+function namesOf(host: string, method: string | undefined, path: string): RequestNames {
   const end = path.search(/[?#]/)
   const bare = path.slice(0, Math.min(end < 0 ? path.length : end, MAX_PATH_LENGTH))
-  let prefix = prefixesByMethod.get(method) ?? remember(prefixesByMethod, method, `${method} `)
-  let start = bare.startsWith('/') ? 1 : 0
-  for (let segments = 0; segments < MAX_SEGMENTS; segments++) {
-    const slash = bare.indexOf('/', start)
-    prefix = extend(prefix, bare.slice(start, slash < 0 ? bare.length : slash))
-    if (slash < 0) return prefix.text
-    start = slash + 1
-  }
-  return `${prefix.text}/*`
+  return { dependency: host, operation: routes.name(host, methodName(method), bare) }
 }
 
 /** An optional origin, and a path that a URL parser would leave as it is. */
@@ -101,11 +44,8 @@ export function requestNames(method: string | undefined, url: string | URL, base
   try {
     const { host, pathname } = url instanceof URL ? url : locate(url, base)
     // Without a host, as in `data:`, the path is content.
-    return { dependency: host || 'unknown', operation: operationName(methodName(method), host ? pathname : '') }
+    return namesOf(host || 'unknown', method, host ? pathname : '')
   } catch {
-    return {
-      dependency: 'unknown',
-      operation: operationName(methodName(method), /^\/(?!\/)/.test(`${url}`) ? `${url}` : ''),
-    }
+    return namesOf('unknown', method, /^\/(?!\/)/.test(`${url}`) ? `${url}` : '')
   }
 }

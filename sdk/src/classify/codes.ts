@@ -1,28 +1,29 @@
 import { classTable, type Verdict } from './failure.ts'
 import { field, textField } from './field.ts'
 
-/** Node and undici; then Postgres (SQLSTATE), MySQL and Prisma, for a transaction that lost a race. */
+/** Node's, undici's and those of the clients built on them. */
 const CODES = classTable({
   transient: `ECONNREFUSED ECONNRESET ECONNABORTED EPIPE ENOTFOUND EAI_AGAIN EHOSTUNREACH EHOSTDOWN ENETUNREACH ENETDOWN
-    ENETRESET EADDRINUSE EADDRNOTAVAIL ERR_STREAM_PREMATURE_CLOSE ERR_SOCKET_CLOSED ERR_NETWORK
-    ERR_HTTP2_GOAWAY_SESSION ERR_HTTP2_SESSION_ERROR ERR_HTTP2_STREAM_ERROR
-    UND_ERR_SOCKET UND_ERR_RES_CONTENT_LENGTH_MISMATCH
-    40001 40P01 55P03 57P01 57P03 53300 08000 08003 08006
-    ER_LOCK_DEADLOCK ER_CON_COUNT_ERROR PROTOCOL_CONNECTION_LOST P2034`,
-  timeout: `ETIMEDOUT ESOCKETTIMEDOUT ERR_SOCKET_CONNECTION_TIMEOUT ERR_TLS_HANDSHAKE_TIMEOUT
-    UND_ERR_CONNECT_TIMEOUT UND_ERR_HEADERS_TIMEOUT UND_ERR_BODY_TIMEOUT ER_LOCK_WAIT_TIMEOUT`,
+    ENETRESET EADDRINUSE EADDRNOTAVAIL ESERVFAIL ERR_STREAM_PREMATURE_CLOSE ERR_SOCKET_CLOSED ERR_NETWORK
+    ERR_SOCKET_CLOSED_BEFORE_CONNECTION ERR_HTTP2_GOAWAY_SESSION ERR_HTTP2_SESSION_ERROR ERR_HTTP2_STREAM_ERROR
+    ERR_HTTP2_INVALID_SESSION UND_ERR_SOCKET UND_ERR_RES_CONTENT_LENGTH_MISMATCH HPE_INVALID_EOF_STATE`,
+  timeout: `ETIMEDOUT ETIMEOUT ESOCKETTIMEDOUT ERR_SOCKET_TIMEOUT ERR_SOCKET_CONNECTION_TIMEOUT ERR_TLS_HANDSHAKE_TIMEOUT
+    UND_ERR_CONNECT_TIMEOUT UND_ERR_HEADERS_TIMEOUT UND_ERR_BODY_TIMEOUT`,
   permanent: `ERR_INVALID_URL UND_ERR_INVALID_ARG ERR_TOO_MANY_REDIRECTS ERR_FR_TOO_MANY_REDIRECTS EPROTO
-    INVALID_CA INVALID_PURPOSE HOSTNAME_MISMATCH 28000 28P01 42501 23502 23503 23505 23514
-    ER_ACCESS_DENIED_ERROR ER_DBACCESS_DENIED_ERROR ER_DUP_ENTRY`,
+    INVALID_CA INVALID_PURPOSE HOSTNAME_MISMATCH`,
 })
 /** OpenSSL's many ways to refuse a certificate or a handshake. */
 const TLS_CODE = /(?:^|_)(?:CERT|CRL)(?:_|$)|^UNABLE_TO_(?:VERIFY|DECODE|DECRYPT)_|^ERR_SSL_/
+/** Damage to one connection, which a new one will not have. A failed write has it in the text of an EPROTO. */
+const BROKEN_TLS = /bad[_ ]record[_ ]mac|decryption[_ ]failed|unexpected[_ ]eof|alert[_ ]internal[_ ]error/i
 
 /** Errors that have a name and no code. They count only where no cause says more. */
 const NAMES = classTable({
-  timeout: 'TimeoutError APIConnectionTimeoutError',
-  transient: 'APIConnectionError StripeConnectionError',
-  permanent: 'CredentialsProviderError StripeAuthenticationError',
+  timeout: `TimeoutError APIConnectionTimeoutError ConnectionTimeoutError SocketTimeoutError KnexTimeoutError
+    TimeoutReadError CommandTimeoutDuringMaintenanceError SocketTimeoutDuringMaintenanceError`,
+  transient: `APIConnectionError StripeConnectionError MaxRetriesPerRequestError ClusterAllFailedError WatchError
+    SocketClosedUnexpectedlyError ClientOfflineError RootNodesUnavailableError`,
+  permanent: 'CredentialsProviderError StripeAuthenticationError PrismaClientValidationError',
 })
 
 const NEVER_APPLIED = new Set([
@@ -46,6 +47,9 @@ export function codeVerdict(error: unknown): Verdict | undefined {
   if (errorClass === undefined) return undefined
 
   const message = textField(error, 'message') ?? ''
+  if (errorClass === 'permanent' && BROKEN_TLS.test(code === 'EPROTO' ? message : code)) {
+    return { errorClass: 'transient', errorType: code }
+  }
   // axios reports its own timeout as ECONNABORTED.
   if (code === 'ECONNABORTED' && /timeout/i.test(message)) return { errorClass: 'timeout', errorType: code }
   if (code === 'ERR_HTTP2_STREAM_ERROR' && message.includes('NGHTTP2_REFUSED_STREAM')) {

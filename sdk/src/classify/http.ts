@@ -10,23 +10,40 @@ export const MAX_ERROR_BODY = 16 * 1024
 
 /** Error codes that say more than the status that they come with. */
 const API_CODES = classTable({
-  // OpenAI answers 429 when the bill is unpaid.
-  permanent: 'insufficient_quota',
-  // AWS, often with a 400; then Stripe.
+  // OpenAI answers 429 when the bill is unpaid, and Google 403 or 429 when the day's quota is spent.
+  permanent: 'insufficient_quota dailyLimitExceeded',
+  // AWS, often with a 400; Stripe; Google, with a 403.
   throttle: `BandwidthLimitExceeded EC2ThrottledException LimitExceededException PriorRequestNotComplete
     ProvisionedThroughputExceededException RequestLimitExceeded RequestThrottled RequestThrottledException SlowDown
     ThrottledException Throttling ThrottlingException TooManyRequestsException TransactionInProgressException
-    rate_limit`,
+    rate_limit rateLimitExceeded userRateLimitExceeded`,
   timeout: 'RequestTimeout RequestTimeoutException',
   transient: 'idempotency_key_in_use lock_timeout',
 })
+
+/** The types of an error that comes without a status of its own: in an LLM's stream, or from GitHub's GraphQL API. */
+const STREAMED_TYPES = classTable({
+  transient: `overloaded_error api_error server_error server_is_overloaded ModelStreamErrorException
+    InternalServerException ServiceUnavailableException`,
+  timeout: 'timeout_error ModelTimeoutException',
+  throttle: 'rate_limit_error rate_limit_exceeded RATE_LIMITED',
+  permanent: `invalid_request_error authentication_error billing_error permission_error not_found_error
+    context_length_exceeded`,
+})
+
+/** GitHub refuses with a 403 and says when to come back, or that no request is left. */
+function isRateLimit(status: number, headers: HeadersLike): boolean {
+  if (status !== 403) return status === 429
+  return retryAfterFromHeaders(headers) !== undefined || readHeader(headers, 'x-ratelimit-remaining') === '0'
+}
 
 function classOfStatus(status: number, headers: HeadersLike): ErrorClass {
   // OpenAI, Anthropic and Stripe say outright whether a retry can help.
   const advice = readHeader(headers, 'x-should-retry') ?? readHeader(headers, 'stripe-should-retry')
   if (advice === 'false') return 'permanent'
-  if (status === 429) return 'throttle'
-  if (status === 408 || status === 504) return 'timeout'
+  if (isRateLimit(status, headers)) return 'throttle'
+  // 522 and 524 are Cloudflare's.
+  if (status === 408 || status === 504 || status === 522 || status === 524) return 'timeout'
   return advice === 'true' || (status >= 500 && status !== 501 && status !== 505) ? 'transient' : 'permanent'
 }
 
@@ -47,10 +64,30 @@ export function failedStatusOf(value: unknown): number | undefined {
   )
 }
 
-/** The code in a JSON error body of the usual shape, `{ error: { code } }`. */
+/** Where error bodies, and the errors that clients make of them, keep their code. */
+const CODE_PATHS = [
+  'name',
+  'error.code',
+  'error.type',
+  'error.error.type',
+  'error.errors.0.reason',
+  'errors.0.reason',
+  'errors.0.type',
+  'code',
+  'type',
+].map((path) => path.split('.'))
+
+function codeIn(value: unknown, codes: ReadonlyMap<string, ErrorClass>): string | undefined {
+  if (typeof value !== 'object' || value === null) return undefined
+  return CODE_PATHS.map((path) => textField(value, ...path)).find((code) => code !== undefined && codes.has(code))
+}
+
+/** The code in a JSON error body that says more than its status. */
 export function apiCodeOf(body: unknown): string | undefined {
-  return [textField(body, 'error', 'code'), textField(body, 'error', 'type'), textField(body, 'code')].find(
-    (code) => code !== undefined && API_CODES.has(code),
+  // GitHub's secondary limit may come with no header to tell it by.
+  return (
+    codeIn(body, API_CODES) ??
+    (/secondary rate limit/.test(textField(body, 'message') ?? '') ? 'rate_limit' : undefined)
   )
 }
 
@@ -81,14 +118,20 @@ export function httpVerdict(error: unknown): Verdict | undefined {
   const response = field(error, 'response') ?? field(error, '$response')
   const aws = field(error, '$metadata')
   const status = failedStatusOf(response) ?? failedStatusOf(aws) ?? failedStatusOf(error)
-  const body = parsedBodyOf(response)
-  const name = textField(error, 'name') ?? ''
-  const code = API_CODES.has(name) ? name : (apiCodeOf(error) ?? apiCodeOf(body))
+  // Vercel's `ai` has names of its own for the body and the headers.
+  const body = parsedBodyOf(response) ?? field(error, 'data')
+  const headers = field(response, 'headers') ?? field(error, 'headers') ?? field(error, 'responseHeaders')
+  const code = apiCodeOf(error) ?? apiCodeOf(body)
   if (status === undefined) {
-    const errorClass = code && API_CODES.get(code)
-    return errorClass ? { errorClass, errorType: code } : undefined
+    const errorType = code ?? codeIn(error, STREAMED_TYPES) ?? ''
+    const errorClass = API_CODES.get(errorType) ?? STREAMED_TYPES.get(errorType)
+    return errorClass && { errorClass, errorType }
   }
-  const verdict = statusVerdict(status, field(response, 'headers') ?? field(error, 'headers'), code)
+  // Octokit gives a 500 to a request that got no answer at all.
+  if (!response && textField(error, 'name') === 'HttpError' && field(error, 'request') && field(error, 'cause')) {
+    return undefined
+  }
+  const verdict = statusVerdict(status, headers, code)
   verdict.retryAfterMs ??= retryInfoFromJson(body)
   return aws ? awsVerdict(error, verdict) : verdict
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { afterEach, expect, test, vi } from 'vitest'
 import { ERROR_CLASSES } from '../attributes.ts'
-import { classifyError, classifyStatus, isFailedResponse } from './index.ts'
+import { classifyAbort, classifyError, classifyStatus, isFailedResponse } from './index.ts'
 
 const coded = (code: string, more = {}) => Object.assign(new Error(code), { code, ...more })
 
@@ -32,6 +32,19 @@ test.each([
   [coded('DEPTH_ZERO_SELF_SIGNED_CERT'), 'permanent', false],
   [coded('ERR_TLS_CERT_ALTNAME_INVALID'), 'permanent', false],
   [coded('UNABLE_TO_VERIFY_LEAF_SIGNATURE'), 'permanent', false],
+  [coded('ERR_SSL_DECRYPTION_FAILED_OR_BAD_RECORD_MAC'), 'transient', false],
+  [coded('EPROTO', { message: 'write EPROTO ssl3_read_bytes:sslv3 alert bad record mac' }), 'transient', false],
+  [coded('ERR_SSL_WRONG_VERSION_NUMBER'), 'permanent', false],
+  [coded('42601', { severity: 'ERROR' }), 'permanent', false],
+  [coded('53200', { severity: 'ERROR' }), 'transient', false],
+  [coded('57014', { message: 'canceling statement due to statement timeout' }), 'timeout', false],
+  [coded('57014', { message: 'canceling statement due to user request' }), 'unknown', false],
+  [coded('ER_PARSE_ERROR', { sqlState: '42000' }), 'permanent', false],
+  [coded('ER_USER_LIMIT_REACHED', { sqlState: '42000' }), 'throttle', false],
+  [Object.assign(new Error('unreachable'), { errorCode: 'P1001' }), 'transient', false],
+  [coded('P2024'), 'timeout', false],
+  [coded('P2002'), 'permanent', false],
+  [coded('P2010', { meta: { code: '40001' } }), 'transient', false],
   [coded('40001'), 'transient', false],
   [coded('40P01'), 'transient', false],
   [coded('28P01'), 'permanent', false],
@@ -107,4 +120,29 @@ test('nothing makes it throw', () => {
   }
   odd.forEach(survives)
   fc.assert(fc.property(shaped, survives), { seed: 1, numRuns: 500 })
+})
+
+test.each([
+  [{ 'retry-after': '60' }, undefined, 'throttle'],
+  [{ 'x-ratelimit-remaining': '0' }, undefined, 'throttle'],
+  [{}, { message: 'You have exceeded a secondary rate limit.' }, 'throttle'],
+  [{}, { error: { errors: [{ reason: 'userRateLimitExceeded' }] } }, 'throttle'],
+  [{}, { error: { errors: [{ reason: 'dailyLimitExceeded' }] } }, 'permanent'],
+  [{ 'x-ratelimit-remaining': '4999' }, { message: 'Forbidden' }, 'permanent'],
+])('a 403 with %j and %j is %s', (headers, body, errorClass) => {
+  expect(classifyStatus(403, headers, body).errorClass).toBe(errorClass)
+})
+
+test("a deadline is a timeout, and a caller's own cancel is not", async () => {
+  const abort = (reason?: unknown) => AbortSignal.abort(reason).reason
+  const byTimer = await new Promise((resolve) => setTimeout(() => resolve(abort())))
+  const classes = (...cases: [unknown, number][]) => cases.map((each) => classifyAbort(...each).errorClass)
+  const late = new DOMException('late', 'TimeoutError')
+  expect(new Set(classes([late, 5], ['timeout', 5], [new Error('Timed out'), 5], [byTimer, 3000]))).toEqual(
+    new Set(['timeout']),
+  )
+  const byCaller = await new Promise((resolve) => setImmediate(() => resolve(abort())))
+  expect(new Set(classes([byCaller, 3000], [byTimer, 50], ['user left', 3000], [undefined, 0]))).toEqual(
+    new Set(['unknown']),
+  )
 })

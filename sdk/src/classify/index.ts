@@ -1,11 +1,15 @@
+import { isDeadline } from './abort.ts'
 import { codeVerdict, nameOf, nameVerdict, provesNeverApplied } from './codes.ts'
+import { databaseVerdict } from './databases.ts'
 import { type Failure, isRetryable, type Verdict } from './failure.ts'
 import { field, listField, textField } from './field.ts'
 import { grpcVerdict, retryInfoFromJson } from './grpc.ts'
 import type { HeadersLike } from './headers.ts'
 import { apiCodeOf, failedStatusOf, httpVerdict, parsedBodyOf, statusVerdict } from './http.ts'
+import { messageVerdict } from './messages.ts'
 import { retryAfterFromText } from './retry-after.ts'
 
+export { isDeadline, stopReasonOfAbort } from './abort.ts'
 export { type Failure, isRetryable } from './failure.ts'
 export { type HeadersLike, readHeader } from './headers.ts'
 
@@ -14,10 +18,10 @@ const MAX_TYPE_LENGTH = 100
 /** How many errors of one tree of causes are looked at. It also ends cycles. */
 const MAX_ERRORS = 32
 
-/** The error that this one wraps: stripe calls it `detail`, and axios leaves an abort's reason on its signal. */
+/** The error that this one wraps: stripe calls it `detail`, and axios and gaxios leave an abort's reason on its signal. */
 function causeOf(error: unknown): unknown {
   const cause = field(error, 'cause') ?? field(error, 'originalError') ?? field(error, 'detail')
-  return cause ?? (field(error, 'code') === 'ERR_CANCELED' ? field(error, 'config', 'signal', 'reason') : undefined)
+  return field(error, 'config', 'signal', 'reason') ?? cause
 }
 
 /** Any of several tries may pass next time, but they were never applied only if none of them was. */
@@ -36,6 +40,8 @@ function recognise(error: unknown, allowance: { left: number }): Verdict | undef
     grpcVerdict(error) ??
     combine(listField(error, 'errors').map((member) => recognise(member, allowance))) ??
     codeVerdict(error) ??
+    databaseVerdict(error) ??
+    messageVerdict(error) ??
     recognise(causeOf(error), allowance) ??
     nameVerdict(error)
   )
@@ -83,6 +89,14 @@ export function classifyError(error: unknown): Failure {
   const errorType = (typeof error === 'object' && (textField(error, 'code') ?? nameOf(error))) || '_OTHER'
   const asksForWait = retryAfterFromText(message) !== undefined
   return { ...toFailure({ errorClass: asksForWait ? 'throttle' : 'unknown', errorType }, message), neverApplied: false }
+}
+
+/** Classifies an attempt that a signal cut off with this reason, after it had run for so long. */
+export function classifyAbort(reason: unknown, waitedMs?: number): Failure {
+  const verdict: Verdict = isDeadline(reason, waitedMs)
+    ? { errorClass: 'timeout', errorType: 'TimeoutError' }
+    : { errorClass: 'unknown', errorType: 'AbortError' }
+  return toFailure(verdict, describe(reason ?? 'This operation was aborted'))
 }
 
 /** Classifies a failed HTTP exchange from its status, its headers and, where it is at hand, its parsed JSON body. */

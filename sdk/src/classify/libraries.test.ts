@@ -1,3 +1,4 @@
+import Anthropic from '@anthropic-ai/sdk'
 import { DynamoDBClient, ListTablesCommand } from '@aws-sdk/client-dynamodb'
 import * as grpc from '@grpc/grpc-js'
 import axios from 'axios'
@@ -85,6 +86,31 @@ test("Stripe's own advice is taken", async () => {
   })
   expect(await failureOf('stripe', step(409, 'true'))).toMatchObject({ errorClass: 'transient' })
   expect(await failureOf('stripe', step(500, 'false'))).toMatchObject({ errorClass: 'permanent' })
+})
+
+describe("an error inside a 200's stream", () => {
+  const streaming = (text: string) => ({
+    apiKey: 'dummy',
+    baseURL: 'http://127.0.0.1:1',
+    fetch: async () => new Response(text, { headers: { 'content-type': 'text/event-stream' } }),
+  })
+  const failureIn = (stream: AsyncIterable<unknown>) => stream[Symbol.asyncIterator]().next().catch(classifyError)
+
+  test.each([
+    ['overloaded_error', 'transient'],
+    ['rate_limit_error', 'throttle'],
+    ['invalid_request_error', 'permanent'],
+  ])("Anthropic's %s is %s", async (errorType, errorClass) => {
+    const client = new Anthropic(streaming(`event: error\ndata: {"type":"error","error":{"type":"${errorType}"}}\n\n`))
+    const stream = await client.messages.create({ model: 'm', max_tokens: 1, messages: [], stream: true })
+    expect(await failureIn(stream)).toMatchObject({ errorClass, errorType })
+  })
+
+  test("OpenAI's server_error is transient", async () => {
+    const client = new OpenAI(streaming('data: {"error":{"type":"server_error"}}\n\n'))
+    const stream = await client.chat.completions.create({ model: 'm', messages: [], stream: true })
+    expect(await failureIn(stream)).toMatchObject({ errorClass: 'transient' })
+  })
 })
 
 describe('gRPC', () => {
