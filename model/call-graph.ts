@@ -1,13 +1,10 @@
 import { groupBy } from './lists.ts'
 import { edgeKey, edgeOf, type Series } from './series.ts'
 
-/** Calls of `inner` were made inside calls of `outer`. */
-export interface Link {
-  outer: Series
-  inner: Series
-}
+/** Calls of `inner` were seen inside calls of `outer`; or the service `target` answers those of `outer`. */
+export type Link = { outer: Series; inner: Series } | { outer: Series; target: string }
 
-/** Which edges lie beneath which: by recorded nesting, and where a dependency has the name of a calling service. */
+/** Which edges lie beneath which: by nested calls, and where one's dependency is the other's service. */
 export class CallGraph {
   readonly #linked: Map<string, Link[]>
   readonly #byService: Map<string, Series[]>
@@ -21,13 +18,18 @@ export class CallGraph {
   /** The keys of all edges that are called inside this one, at any depth. */
   beneath(top: Series): Set<string> {
     const found = new Map([[edgeKey(top), top]])
-    for (const [key, edge] of found) {
-      const named = this.#byService.get(JSON.stringify([edge.environment, edge.dependency])) ?? []
-      for (const inner of [...(this.#linked.get(key) ?? []).map((link) => link.inner), ...named]) {
-        if (inner.environment === top.environment) found.set(edgeKey(inner), inner)
-      }
-    }
+    for (const edge of found.values()) for (const inner of this.#inside(edge)) found.set(edgeKey(inner), inner)
     found.delete(edgeKey(top))
     return new Set(found.keys())
+  }
+
+  #inside(edge: Series): Series[] {
+    const links = this.#linked.get(edgeKey(edge)) ?? []
+    const target = links.find((link) => 'target' in link)?.target ?? edge.dependency
+    const nested = links.flatMap((link) => ('inner' in link ? link.inner : []))
+    return [
+      ...nested.filter(({ environment }) => environment === edge.environment),
+      ...(this.#byService.get(JSON.stringify([edge.environment, target])) ?? []),
+    ]
   }
 }

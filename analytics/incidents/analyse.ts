@@ -147,7 +147,7 @@ function nearby(alerts: readonly Series[], links: readonly Link[]): Sql {
   const names = distinct(alerts.flatMap(({ service, dependency }) => [service, dependency]))
   const called = distinct(alerts.map(({ dependency }) => dependency))
   return sql`environment = ${alerts[0]?.environment ?? ''} AND (dependency IN ${names} OR service IN ${called}
-    OR ${edgeCondition(links.flatMap(({ outer, inner }) => [outer, inner]))})`
+    OR ${edgeCondition(links.flatMap((link) => ('inner' in link ? [link.outer, link.inner] : [link.outer])))})`
 }
 
 /** The edges that share a dependency with an alert, or lie above or beneath one. */
