@@ -96,8 +96,10 @@ async function watch(
   const activeAlerts = new ActiveAlerts({
     // As in the store, a link shows only through inner attempts that failed.
     links: async (from, to) =>
-      links.filter(({ inner }) =>
-        byKey.get(edgeKey(inner))?.sum('errors', Math.floor(from / BUCKET_MS), to / BUCKET_MS),
+      links.filter(
+        (link) =>
+          'inner' in link &&
+          byKey.get(edgeKey(link.inner))?.sum('errors', Math.floor(from / BUCKET_MS), to / BUCKET_MS),
       ),
     addErrors: async () => {},
   })
