@@ -2,8 +2,9 @@ import { rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Webhook } from 'standardwebhooks'
 import { expect, it, onTestFinished } from 'vitest'
-import { startHttpFront } from '../store/test/http-front.ts'
 import { scratchDir } from '../store/test/open.ts'
+import { startTestServer } from '../store/test/server.ts'
+import { outsideProgram } from '../test/outside.ts'
 import { spawnRetrylens, spawnService } from '../test/service.ts'
 import { SECRET, SOON, startReceiver } from './notifications/test/receiver.ts'
 
@@ -51,27 +52,31 @@ it('delivers once after kill -9 between firing and delivery, and not again after
   expect(new Set(receiver.tried('/ops').map(({ headers }) => headers['webhook-id'])).size).toBe(1)
 }, 120_000)
 
-it('pages once from two processes on one database, and the second takes over', async () => {
-  const receiver = await startReceiver()
-  const { folder, serve } = setUp(`
+it.skipIf(!outsideProgram('python3'))(
+  'pages once from two processes on one database, and the second takes over',
+  async () => {
+    const receiver = await startReceiver()
+    const { folder, serve } = setUp(`
     evaluationInterval: 500ms
     channels: [{ name: ops, type: webhook, url: '${receiver.url}/ops', secret: ${SECRET} }]`)
-  const front = await startHttpFront(join(folder, 'server'))
-  onTestFinished(async () => void (await Promise.all([receiver.close(), front.close()])))
-  const stopped = { outcome: 'gave_up', stopReason: 'quota', errorClass: 'transient' }
-  const told = () => receiver.tried('/ops').map(({ json }) => json.data.dependency)
+    const server = await startTestServer(join(folder, 'server'))
+    onTestFinished(async () => void (await Promise.all([receiver.close(), server.close()])))
+    const stopped = { outcome: 'gave_up', stopReason: 'quota', errorClass: 'transient' }
+    const told = () => receiver.tried('/ops').map(({ json }) => json.data.dependency)
 
-  const first = await serve(['--clickhouse-url', front.url])
-  await expect.poll(async () => (await first.get('/api/v1/rules')).evaluator.state, SOON).toBe('ok')
-  const second = await serve(['--clickhouse-url', front.url])
-  await second.send([{ ...stopped, dependency: 'before' }])
-  await expect.poll(told, SOON).toEqual(['before'])
+    const first = await serve(['--clickhouse-url', server.url])
+    await expect.poll(async () => (await first.get('/api/v1/rules')).evaluator.state, SOON).toBe('ok')
+    const second = await serve(['--clickhouse-url', server.url])
+    await second.send([{ ...stopped, dependency: 'before' }])
+    await expect.poll(told, SOON).toEqual(['before'])
 
-  await first.kill()
-  await second.send([{ ...stopped, dependency: 'after' }])
-  await expect.poll(told, SOON).toEqual(['before', 'after'])
-  await second.kill()
-}, 120_000)
+    await first.kill()
+    await second.send([{ ...stopped, dependency: 'after' }])
+    await expect.poll(told, SOON).toEqual(['before', 'after'])
+    await second.kill()
+  },
+  120_000,
+)
 
 it('reloads on SIGHUP, and keeps the old rules when the new file is bad', async () => {
   const { path, serve } = setUp('rules:\n  - { name: first, signal: retry_rate }\n')

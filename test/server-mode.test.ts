@@ -1,31 +1,34 @@
 import { rmSync } from 'node:fs'
-import { afterAll, beforeAll, expect, test, vi } from 'vitest'
+import { afterAll, test as always, beforeAll, expect, vi } from 'vitest'
 import { DAY_MS } from '../model/time.ts'
 import { openStore } from '../store/index.ts'
 import { Expiry } from '../store/retention.ts'
 import { DEFAULT_RETENTION } from '../store/retention-periods.ts'
-import { FRONT_PASSWORD, startHttpFront } from '../store/test/http-front.ts'
+import { PASSWORD } from '../store/test/node.ts'
 import { scratchDir } from '../store/test/open.ts'
+import { startTestServer } from '../store/test/server.ts'
+import { outsideProgram } from './outside.ts'
 import { Senders } from './senders.ts'
 import { spawnRetrylens, spawnService } from './service.ts'
 import { call } from './spans.ts'
 
+const test = always.skipIf(!outsideProgram('python3'))
 const dataDir = scratchDir()
-let front
+let server
 let collectors
 let api
-const serving = (roles) => spawnService(['--roles', roles], { RETRYLENS_CLICKHOUSE_URL: front.url })
+const serving = (roles) => spawnService(['--roles', roles], { RETRYLENS_CLICKHOUSE_URL: server.proxiedUrl })
 const readiness = (service) => fetch(`${service.url}/readyz`).then(({ status }) => status)
 const soon = { timeout: 30_000 }
 
 beforeAll(async () => {
-  front = await startHttpFront(dataDir)
+  server = await startTestServer(dataDir)
   // They start together on an empty database, so all three migrate at once.
   ;[api, ...collectors] = await Promise.all(['api,alerts', 'collector', 'collector,alerts'].map(serving))
 })
 afterAll(async () => {
   await Promise.all([api, ...collectors].map((service) => service.kill()))
-  await front.close()
+  await server.close()
   rmSync(dataDir, { recursive: true })
 })
 
@@ -54,7 +57,7 @@ test.each([
   const [collector] = collectors
   const senders = new Senders(name, () => collector).start(3)
   await senders.untilMoreAcknowledged()
-  front.fault = fault
+  server.proxy.fault = fault
   await expect.poll(() => senders.statuses.has(503), soon).toBe(true)
   const refused = await collector.send([{}])
   expect([refused.status, refused.headers.get('retry-after')]).toEqual([503, '1'])
@@ -62,7 +65,7 @@ test.each([
   expect(await collector.get('/healthz')).toEqual({ status: 'ok' })
   if (name === 'away') await expect(api.get('/api/v1/rates')).rejects.toThrow(/503/)
 
-  front.fault = () => undefined
+  server.proxy.fault = () => undefined
   await expect.poll(() => readiness(collector), soon).toBe(200)
   await senders.untilMoreAcknowledged()
   await senders.expectEachCountedOnce(api)
@@ -72,7 +75,7 @@ test('a collector does not acknowledge a span for a day that another process has
   const late = [{ service: 'late', time: Date.now() - 3 * DAY_MS }]
   expect((await collectors[0].send(late)).status).toBe(200)
   const retention = { ...DEFAULT_RETENTION, maxDiskBytes: 1 }
-  const store = await openStore({ dataDir, clickhouseUrl: front.url, retention })
+  const store = await openStore({ dataDir, clickhouseUrl: server.url, retention })
   await expect
     .poll(async () => (await api.get('/api/v1/rates?service=late&from=now-5d')).rows[0].attempts, soon)
     .toBe(1)
@@ -84,7 +87,7 @@ test('a collector does not acknowledge a span for a day that another process has
 })
 
 test('one process leads a duty, and another takes over when it leaves', async () => {
-  const stores = await Promise.all([1, 2].map(() => openStore({ dataDir, clickhouseUrl: front.url })))
+  const stores = await Promise.all([1, 2].map(() => openStore({ dataDir, clickhouseUrl: server.url })))
   const leaders = () => stores.filter((store) => store.leads('testing'))
   await vi.waitFor(() => expect(leaders()).toHaveLength(1), soon)
   const [first] = leaders()
@@ -95,13 +98,12 @@ test('one process leads a duty, and another takes over when it leaves', async ()
 })
 
 test('a wrong password is explained, and no password is ever printed', async () => {
-  const refused = spawnRetrylens(['serve', '--port', '0', '--clickhouse-url', front.url], {
+  const refused = spawnRetrylens(['serve', '--port', '0', '--clickhouse-url', server.url], {
     RETRYLENS_CLICKHOUSE_PASSWORD: 'wr0ng',
   })
   expect(await refused.exited).toBe(1)
   expect(refused.output()).toMatch(/^ClickHouse could not be used: .*Authentication failed.*\n$/)
   const metrics = await (await fetch(`${api.url}/metrics`)).text()
   const printed = [refused, api, ...collectors].map((process) => process.output()).join('') + metrics
-  for (const secret of ['wr0ng', FRONT_PASSWORD, encodeURIComponent(FRONT_PASSWORD)])
-    expect(printed).not.toContain(secret)
+  for (const secret of ['wr0ng', PASSWORD, encodeURIComponent(PASSWORD)]) expect(printed).not.toContain(secret)
 })

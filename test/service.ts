@@ -44,7 +44,14 @@ export type TestService = Service &
 export async function startTestService(options: Partial<ServiceOptions> = {}): Promise<TestService> {
   const dataDir = options.dataDir ?? scratchDir()
   const database = options.dataDir || options.clickhouseUrl ? undefined : await testDatabase(dataDir)
-  const service = await startService({ port: 0, logLevel: 'error', dataDir, clickhouseUrl: database?.url, ...options })
+  const service = await startService({
+    port: 0,
+    logLevel: 'error',
+    dataDir,
+    clickhouseUrl: database?.url,
+    cluster: database?.cluster,
+    ...options,
+  })
   return {
     ...service,
     ...clientOf(service.url, options),

@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test, vi } from 'vitest'
-import { startHttpFront } from '../../store/test/http-front.ts'
 import { scratchDir } from '../../store/test/open.ts'
+import { startTestServer } from '../../store/test/server.ts'
+import { outsideProgram } from '../../test/outside.ts'
 import { spawnRetrylens, spawnService } from '../../test/service.ts'
 import { call } from '../../test/spans.ts'
 
@@ -66,13 +67,16 @@ async function expectRestored(from, target) {
   expect(answers).toEqual(original)
 }
 
-test('a backup of the running service moves to a server, and from there back to a data directory', async () => {
-  const front = await startHttpFront(join(scratch, 'server'))
-  await expectRestored(folder, ['--clickhouse-url', front.url])
-  expect((await run(['backup', join(scratch, 'again'), '--clickhouse-url', front.url])).code).toBe(0)
-  await front.close()
-  await expectRestored(join(scratch, 'again'), ['--data-dir', join(scratch, 'second')])
-})
+test.skipIf(!outsideProgram('python3'))(
+  'a backup of the running service moves to a server, and from there back to a data directory',
+  async () => {
+    const server = await startTestServer(join(scratch, 'server'))
+    await expectRestored(folder, ['--clickhouse-url', server.url])
+    expect((await run(['backup', join(scratch, 'again'), '--clickhouse-url', server.url])).code).toBe(0)
+    await server.close()
+    await expectRestored(join(scratch, 'again'), ['--data-dir', join(scratch, 'second')])
+  },
+)
 
 test('a folder that is no backup, a damaged file and a newer version are each named', async () => {
   const restoring = (from) => run(['restore', from, '--data-dir', join(scratch, 'third')])

@@ -1,6 +1,6 @@
 import type { ClickHouseError } from '@clickhouse/client'
 import { retry } from '@retrylens/sdk'
-import { type Database, QueryLimitError, StoreUnavailableError } from '../database.ts'
+import { type Database, QueryLimitError, StoreSetupError, StoreUnavailableError } from '../database.ts'
 import type { Sql } from '../sql.ts'
 import type { Connection, Engine, Settings } from './engine.ts'
 import { QUERY_LIMITS } from './settings.ts'
@@ -24,7 +24,7 @@ export class Lane implements Database {
     try {
       while (connections.length < size) connections.push(await engine.connect(settings))
     } catch (error) {
-      throw explain(error)
+      throw error instanceof StoreSetupError ? error : explain(error)
     }
     return new Lane(connections, engine.cluster !== undefined)
   }
@@ -77,16 +77,19 @@ export class Lane implements Database {
   }
 }
 
-/** Replicas take one quorum insert at a time and refuse the others, which all our writes allow us to repeat. */
+/** Replicas take one quorum insert at a time, and one that lacks the last of them refuses reads. Both soon pass. */
+const PASSING = ['UNSATISFIED_QUORUM_FOR_PREVIOUS_WRITE', 'REPLICA_IS_NOT_IN_QUORUM']
+
+/** Every statement of ours can be repeated, and each try picks its replicas afresh. */
 async function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
   return retry(work, {
-    operation: 'quorum insert',
+    operation: 'quorum',
     idempotent: true,
     maxAttempts: 10,
     baseDelayMs: 20,
     timeBudgetMs: 5000,
     quota: false,
-    classify: (error) => (typeOf(error) === 'UNSATISFIED_QUORUM_FOR_PREVIOUS_WRITE' ? 'transient' : 'permanent'),
+    classify: (error) => (PASSING.includes(typeOf(error)) ? 'transient' : 'permanent'),
   })
 }
 

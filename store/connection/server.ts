@@ -4,7 +4,7 @@ import { type ClickHouseClient, createClient } from '@clickhouse/client'
 import { StoreSetupError } from '../database.ts'
 import { raw, sql } from '../sql.ts'
 import type { Connection, Engine, Settings } from './engine.ts'
-import { CLUSTER_SETTINGS } from './settings.ts'
+import { CLUSTER_SETTINGS, REQUEST_TIMEOUT_MS, SERVER_SETTINGS } from './settings.ts'
 
 export interface ServerOptions {
   /** `https://user:password@host:8443/database` */
@@ -13,8 +13,11 @@ export interface ServerOptions {
   cluster?: string | undefined
   /** A PEM file, for a server whose certificate the system does not trust. */
   caFile?: string | undefined
+  /** Refuse to create the database. */
+  mustExist?: boolean
 }
 
+const OLDEST_VERSION = '26.3'
 const PLAIN_NAME = /^[A-Za-z_][\w-]*$/
 
 export async function openServer({ url, cluster, caFile, ...options }: ServerOptions): Promise<Engine> {
@@ -32,9 +35,8 @@ export async function openServer({ url, cluster, caFile, ...options }: ServerOpt
       password: options.password ?? password,
       database: inDatabase,
       application: 'retrylens',
-      request_timeout: 120_000,
-      // Without wait_end_of_query, an error in mid-answer would follow a 200.
-      clickhouse_settings: { ...settings, ...(cluster && CLUSTER_SETTINGS), wait_end_of_query: 1 },
+      request_timeout: REQUEST_TIMEOUT_MS,
+      clickhouse_settings: settings,
       log: { level: 127 },
       ...tls,
     })
@@ -42,23 +44,29 @@ export async function openServer({ url, cluster, caFile, ...options }: ServerOpt
     return client
   }
 
+  const pinned = { ...SERVER_SETTINGS, ...(cluster && CLUSTER_SETTINGS) }
+
   // Looks first, so that a user who may not create databases can use one made for it.
-  async function createDatabase(): Promise<void> {
-    const client = openClient({}, 'system')
-    const found = await client.query({
-      query: sql`SELECT name FROM system.databases WHERE name = ${database}`.text,
-      format: 'JSONEachRow',
+  async function prepare(): Promise<void> {
+    // With no settings, which an old server would refuse before it told its version.
+    const answer = await openClient({}, 'system').query({
+      query: sql`SELECT version(), ${database} IN (SELECT name FROM system.databases)`.text,
+      format: 'JSONCompactEachRow',
     })
-    if ((await found.json()).length > 0) return
+    const [[version, exists]] = (await answer.json()) as [[string, number]]
+    checkVersion(version)
+    if (exists) return
+    if (options.mustExist) throw new StoreSetupError(`The server has no database named ${database}.`)
+    const client = openClient(pinned, 'system')
     const onCluster = cluster === undefined ? sql`` : sql` ON CLUSTER ${cluster}`
     await client.command({ query: sql`CREATE DATABASE IF NOT EXISTS ${raw(`\`${database}\``)}${onCluster}`.text })
   }
 
-  let created: Promise<void> | undefined
+  let prepared: Promise<void> | undefined
   async function connect(settings: Settings): Promise<Connection> {
-    created ??= createDatabase()
-    await created
-    const client = openClient(settings, database)
+    prepared ??= prepare()
+    await prepared
+    const client = openClient({ ...pinned, ...settings }, database)
     return {
       client,
       reset: async () => {},
@@ -75,6 +83,11 @@ export async function openServer({ url, cluster, caFile, ...options }: ServerOpt
   }
 
   return { mode: 'server', cluster, connect, close }
+}
+
+export function checkVersion(version: string): void {
+  if (version.localeCompare(OLDEST_VERSION, 'en', { numeric: true }) >= 0) return
+  throw new StoreSetupError(`This ClickHouse is version ${version}, and Retrylens needs ${OLDEST_VERSION} or later.`)
 }
 
 /** No message repeats the URL, which may hold a password. */

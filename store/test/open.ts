@@ -7,18 +7,25 @@ import { openServer } from '../connection/server.ts'
 import { openStore, type Store, type StoreOptions } from '../index.ts'
 import { type Attempt, BLANK_ATTEMPT } from '../write/attempt.ts'
 import { AttemptBatch, type Block } from '../write/batch.ts'
-import { startHttpFront } from './http-front.ts'
+import { startTestServer } from './server.ts'
+
+interface TestDatabase {
+  url: string
+  cluster?: string | undefined
+  close(): Promise<void>
+}
 
 export const scratchDir = (): string => mkdtempSync(join(tmpdir(), 'retrylens-test-'))
 
 /**
- * RETRYLENS_TEST_CLICKHOUSE says what the tests run on: the embedded engine when unset, the HTTP transport over it
- * when "front", or a new database on the server at that URL.
+ * RETRYLENS_TEST_CLICKHOUSE says what the tests run on: the embedded engine when unset, a server of their own when
+ * "server", two shards when "cluster", or a new database on the server at that URL.
  */
-export async function testDatabase(dataDir: string): Promise<{ url: string; close(): Promise<void> } | undefined> {
+export async function testDatabase(dataDir: string): Promise<TestDatabase | undefined> {
   const choice = process.env.RETRYLENS_TEST_CLICKHOUSE
   if (!choice) return undefined
-  if (choice === 'front') return startHttpFront(dataDir)
+  if (choice === 'server') return startTestServer(dataDir)
+  if (choice === 'cluster') return startTestServer(dataDir, { shards: [1, 1] })
   const name = `retrylens_test_${randomBytes(6).toString('hex')}`
   const url = new URL(`/${name}`, choice).href
   return {
@@ -35,7 +42,7 @@ export async function testDatabase(dataDir: string): Promise<{ url: string; clos
 export async function openTestStore(options: Partial<StoreOptions> = {}): Promise<Store> {
   const dataDir = scratchDir()
   const database = await testDatabase(dataDir)
-  const store = await openStore({ dataDir, clickhouseUrl: database?.url, ...options })
+  const store = await openStore({ dataDir, clickhouseUrl: database?.url, cluster: database?.cluster, ...options })
   return {
     ...store,
     async close() {

@@ -4,8 +4,8 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { packagePath } from '../../store/package-root.ts'
-import { startHttpFront } from '../../store/test/http-front.ts'
 import { scratchDir } from '../../store/test/open.ts'
+import { startTestServer } from '../../store/test/server.ts'
 import { clientOf } from '../service.ts'
 import { call } from '../spans.ts'
 
@@ -71,7 +71,7 @@ test('without chdb, the message points to server mode, which works', async () =>
   expect(await refused.exited).toBe(1)
   await refused.printed(/chdb.*--clickhouse-url/)
 
-  const front = await startHttpFront(join(scratch, 'server'))
-  onTestFinished(front.close)
-  await expectServing(project, '--clickhouse-url', front.url)
+  const server = await startTestServer(join(scratch, 'server'))
+  onTestFinished(server.close)
+  await expectServing(project, '--clickhouse-url', server.url)
 })
