@@ -1,9 +1,12 @@
 import type { Link } from '../model/call-graph.ts'
 import { seriesKey } from '../model/series.ts'
+import type { DependencyHosts } from '../model/teams.ts'
 import { MINUTE_MS } from '../model/time.ts'
 import type { Database } from '../store/database.ts'
+import type { Store } from '../store/index.ts'
 import { commonErrors, leadingError } from '../store/read/errors.ts'
 import { readLinks } from '../store/read/links.ts'
+import { readTargets } from '../store/read/targets.ts'
 import type { AlertRecord } from './record.ts'
 
 /** What only single attempts can tell. An alert is worth more than its details, so neither may throw. */
@@ -12,13 +15,20 @@ export interface Details {
   addErrors(alerts: readonly AlertRecord[], now: number): Promise<void>
 }
 
-export function storedDetails(db: Database, onError: (error: unknown) => void): Details {
+export function storedDetails(
+  store: Store,
+  db: Database,
+  dependencies: () => readonly DependencyHosts[],
+  onError: (error: unknown) => void,
+): Details {
   return {
     links: (from, to) =>
-      readLinks(db, from, to).catch((error: unknown) => {
-        onError(error)
-        return []
-      }),
+      readTargets(store, { range: { from, to }, dependencies: dependencies() }, db)
+        .then((targets) => readLinks(db, { from, to }, targets))
+        .catch((error: unknown) => {
+          onError(error)
+          return []
+        }),
     addErrors: (alerts, now) => addLeadingErrors(db, alerts, now).catch(onError),
   }
 }

@@ -32,6 +32,7 @@ export class LiveEvaluation {
   readonly #log: Logger
   readonly #snapshots: LiveSnapshots
   readonly #saved = new WeakMap<AlertRecord, Saved>()
+  #dependencies: AlertingConfig['dependencies'] = []
   #activeAlerts: ActiveAlerts | undefined
 
   constructor(store: Store, outbox: Outbox, log: Logger) {
@@ -50,6 +51,7 @@ export class LiveEvaluation {
   }
 
   async tick(config: AlertingConfig, now: number): Promise<void> {
+    this.#dependencies = config.dependencies
     const activeAlerts = this.#activeAlerts ?? (await this.#load(config, now))
     this.#activeAlerts = activeAlerts
     const snapshot = await this.#snapshots.take(config.rules, activeAlerts.open, now)
@@ -83,7 +85,10 @@ export class LiveEvaluation {
       if (isFiring(alert)) alert.clearSince = null
     }
     const onError = (err: unknown): void => this.#log.warn({ err }, "Could not read an alert's details")
-    const activeAlerts = new ActiveAlerts(storedDetails(db, onError), stored)
+    const activeAlerts = new ActiveAlerts(
+      storedDetails(this.#store, db, () => this.#dependencies, onError),
+      stored,
+    )
     await this.#outbox.load(stored)
     // A crash may have come between storing an alert and queueing its notifications.
     await this.#notify(activeAlerts, config, now)

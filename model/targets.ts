@@ -31,6 +31,7 @@ const theOnly = (names: readonly string[]): string | null => (distinct(names).le
  * the configuration, the services' own names, DNS-style names, and last the hosts that services report.
  */
 export class Targets {
+  readonly edges: readonly Edge[]
   readonly #dependencies: readonly DependencyHosts[]
   readonly #callsOf: Map<string, Edge[]>
   readonly #callersOf: Map<string, Edge[]>
@@ -44,6 +45,7 @@ export class Targets {
     const reports = served.flatMap(({ environment, service, hosts }) =>
       hosts.flatMap((text) => parseHost(text) ?? []).map((host) => ({ environment, service, host })),
     )
+    this.edges = edges
     this.#dependencies = dependencies
     this.#callsOf = groupBy(edges, (edge) => keyOf(edge.environment, edge.service))
     this.#callersOf = groupBy(edges, (edge) => keyOf(edge.environment, edge.dependency))

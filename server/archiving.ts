@@ -15,7 +15,7 @@ export function startArchiving(store: Store, alerting: Alerting, config: ConfigH
   const loop = repeat(async () => {
     // Only after an evaluation is it certain that an incident's notifications have all been queued.
     if (!alerting.isUpToDate || (alerting.isIdle && archivist.idle)) return INTERVAL_MS
-    return Math.max(await archivist.turn(config.current.findings.mute, warn, () => stopped), INTERVAL_MS)
+    return Math.max(await archivist.turn(config.current, warn, () => stopped), INTERVAL_MS)
   }, warn)
   return {
     stop() {

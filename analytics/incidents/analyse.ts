@@ -8,11 +8,12 @@ import { DAY_MS, HOUR_MS, MINUTE_MS, toRfc3339 } from '../../model/time.ts'
 import { type Grid, gridOf, TimeSeries } from '../../model/time-series.ts'
 import type { Store } from '../../store/index.ts'
 import { readLinks } from '../../store/read/links.ts'
+import { readTargets } from '../../store/read/targets.ts'
 import { readTimeSeries, type Selection } from '../../store/read/time-series.ts'
 import { edgeCondition, seriesCondition } from '../../store/series.ts'
 import { type Sql, sql } from '../../store/sql.ts'
+import type { Config } from '../config.ts'
 import { review } from '../findings/review.ts'
-import type { Mute } from '../findings/settings.ts'
 import { type Episode, hasRecovered, spanOf } from './episodes.ts'
 import { type IncidentFinding, incidentFindingSchema, type Timeline } from './schema.ts'
 import { BEFORE_MS, SAMPLE_MS, tellStory } from './story.ts'
@@ -52,7 +53,12 @@ async function readTotal(store: Store, grid: Grid, where: Sql): Promise<TimeSeri
 }
 
 /** The story of any stretch of time. Its impact covers every series that the filter lets through. */
-export async function analyseRange(store: Store, { from, to }: Range, filter: SeriesFilter): Promise<Timeline> {
+export async function analyseRange(
+  store: Store,
+  { from, to }: Range,
+  filter: SeriesFilter,
+  config: Config,
+): Promise<Timeline> {
   const grid = await gridFor(store, from - BEFORE_MS, to)
   const first = Math.floor(from / grid.stepMs)
   const where = seriesCondition(filter)
@@ -72,7 +78,10 @@ export async function analyseRange(store: Store, { from, to }: Range, filter: Se
     ? await tellStory(store.reads, waves, {
         links:
           waves[0].length > 1
-            ? await readLinks(store.reads, start, start + SAMPLE_MS + Math.min(grid.stepMs, 5 * MINUTE_MS))
+            ? await linksIn(store, config, {
+                from: start,
+                to: start + SAMPLE_MS + Math.min(grid.stepMs, 5 * MINUTE_MS),
+              })
             : [],
         operation: filter.operation,
       })
@@ -92,14 +101,14 @@ export async function analyseIncident(
   store: Store,
   id: string,
   alerts: readonly AlertRecord[],
-  mutes: readonly Mute[],
+  config: Config,
   now: number,
   knownFindings?: IncidentFinding[],
 ): Promise<Analysis | undefined> {
   const alerted = Math.min(...alerts.map(({ startsAt }) => startsAt))
   const ended = Math.max(...alerts.map(({ endsAt }) => endsAt ?? now))
   const grid = await gridFor(store, alerted - 2 * BEFORE_MS, Math.min(now, ended + CHART_MARGIN_MS))
-  const links = await linksDuring(store, alerts)
+  const links = await linksDuring(store, config, alerts)
   const near = await readTimeSeries(store, store.reads, {
     grid,
     columns: HOP_FIGURES,
@@ -118,7 +127,8 @@ export async function analyseIncident(
   const { first, ...span } = spanOf(wave)
   const end = story.recoveredAt === null ? Math.ceil(ended / grid.stepMs) : span.end
   const range = { from: first * grid.stepMs, to: end * grid.stepMs }
-  const findings = knownFindings ?? (await review(store, { ...range, series: places.map(filterOf) }, mutes)).findings
+  const findings =
+    knownFindings ?? (await review(store, { ...range, series: places.map(filterOf) }, config.findings.mute)).findings
   const margin = Math.ceil(CHART_MARGIN_MS / grid.stepMs)
   return {
     id,
@@ -132,13 +142,19 @@ export async function analyseIncident(
   }
 }
 
+async function linksIn(store: Store, { dependencies }: Config, range: Range): Promise<Link[]> {
+  return readLinks(store.reads, range, await readTargets(store, { range, dependencies }))
+}
+
 /** Sampled around the first alert and, if that is much later, the last. */
-async function linksDuring(store: Store, alerts: readonly AlertRecord[]): Promise<Link[]> {
+async function linksDuring(store: Store, config: Config, alerts: readonly AlertRecord[]): Promise<Link[]> {
   const starts = alerts.map(({ startsAt }) => startsAt)
   const [first, last] = [Math.min(...starts), Math.max(...starts)]
   const times = last - first > SAMPLE_MS / 2 ? [first, last] : [first]
   return (
-    await Promise.all(times.map((time) => readLinks(store.reads, time - SAMPLE_MS / 2, time + SAMPLE_MS / 2)))
+    await Promise.all(
+      times.map((time) => linksIn(store, config, { from: time - SAMPLE_MS / 2, to: time + SAMPLE_MS / 2 })),
+    )
   ).flat()
 }
 

@@ -6,7 +6,7 @@ import type { Database } from '../../store/database.ts'
 import type { Store } from '../../store/index.ts'
 import { Table } from '../../store/records.ts'
 import { sql } from '../../store/sql.ts'
-import type { Mute } from '../findings/settings.ts'
+import type { Config } from '../config.ts'
 import { type Analysis, analyseIncident } from './analyse.ts'
 
 export type Outline = Pick<Analysis, 'id' | 'onset' | 'recoveredAt' | 'impact'>
@@ -38,9 +38,9 @@ function restAfter(tookMs: number): number {
 export async function archive(
   store: Store,
   [id, alerts]: [string, AlertRecord[]],
-  { mutes, now, last }: { mutes: readonly Mute[]; now: number; last: boolean },
+  { config, now, last }: { config: Config; now: number; last: boolean },
 ): Promise<void> {
-  const analysis = await analyseIncident(store, id, alerts, mutes, now)
+  const analysis = await analyseIncident(store, id, alerts, config, now)
   const tookMs = Date.now() - now
   // Until the next one is stored, with time to spare.
   const servedUntil = tookMs > QUICK_MS ? Date.now() + 2 * restAfter(tookMs) : undefined
@@ -68,10 +68,10 @@ export class Archivist {
    * Works for a moment, and returns how long to rest. However many incidents are open, most of the machine is left
    * to ingest and alerts.
    */
-  async turn(mutes: readonly Mute[], onError: (error: unknown) => void, stopped: () => boolean): Promise<number> {
+  async turn(config: Config, onError: (error: unknown) => void, stopped: () => boolean): Promise<number> {
     const began = performance.now()
     let firstAt: number | undefined
-    await this.round(mutes, onError, () => {
+    await this.round(config, onError, () => {
       firstAt ??= performance.now()
       return stopped() || performance.now() - firstAt > QUICK_MS
     })
@@ -79,7 +79,7 @@ export class Archivist {
   }
 
   /** Archives the incidents that are due, those that have waited longest first. */
-  async round(mutes: readonly Mute[], onError: (error: unknown) => void, stopped: () => boolean): Promise<void> {
+  async round(config: Config, onError: (error: unknown) => void, stopped: () => boolean): Promise<void> {
     const incidents = byIncident(await unsettledAlerts(this.#store.reads))
     this.idle = incidents.size === 0
     this.#due = new Map([...this.#due].filter(([id]) => incidents.has(id)))
@@ -93,7 +93,7 @@ export class Archivist {
       const due = this.#due.get(id)
       if (due?.states === states && (now < due.at || !(open || last))) continue
       if (stopped()) return
-      await archive(this.#store, incident, { mutes, now, last }).catch(onError)
+      await archive(this.#store, incident, { config, now, last }).catch(onError)
       this.#due.set(id, { states, at: now + restAfter(Date.now() - now) })
     }
   }

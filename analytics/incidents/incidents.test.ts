@@ -7,6 +7,7 @@ import { raw, sql } from '../../store/sql.ts'
 import { record } from '../../store/test/open.ts'
 import { Archivist, analysisTable, archive } from './archive.ts'
 import { alertsOf } from './read.ts'
+import { replay } from './replay.ts'
 import { reportOf as render } from './report.ts'
 import { type Incident, incidentSchema, type Timeline, timelineSchema } from './schema.ts'
 
@@ -19,6 +20,7 @@ afterAll(async () => {
   await rig.stop()
 })
 
+const fail = (error: unknown) => expect.unreachable(String(error))
 const iso = (time: number) => new Date(time).toISOString()
 const incidentsIn = async (environment: string) =>
   (await rig.service.get(`/api/v1/incidents?environment=${environment}`)).incidents
@@ -173,19 +175,15 @@ describe('an outage beneath nested calls', () => {
       { ...place, from: start + MINUTE, to: start + 5 * MINUTE },
     )
     const range = { from: start, to: start + 5 * MINUTE }
-    const { incidentIds } = await rig.service.alerting.replay(range)
-    expect(await rig.service.alerting.replay(range)).toEqual({ incidentIds })
+    const incidentIds = await replay(rig.service.store, rig.service.config.current, range, fail)
+    expect(await replay(rig.service.store, rig.service.config.current, range, fail)).toEqual(incidentIds)
     expect(await incidentsIn('past')).toMatchObject([{ id: incidentIds[0], replayed: true, startsAt: iso(start) }])
     expect(await rig.service.store.reads.query(sql`SELECT id FROM notifications`)).toEqual([])
   })
 
   it('stays readable after its attempts have expired', async () => {
     const { store } = rig.service
-    await new Archivist(store).round(
-      [],
-      (error) => expect.unreachable(String(error)),
-      () => false,
-    )
+    await new Archivist(store).round(rig.service.config.current, fail, () => false)
     for (const table of ['attempts', 'rollup_10s', 'rollup_1m', 'rollup_1h']) {
       await store.upkeep.command(sql`TRUNCATE TABLE ${raw(table)}`)
     }
@@ -273,7 +271,7 @@ it('serves an open incident from the archive only while one that was slow to wor
   const alerts = await alertsOf(store.reads, id)
   const retries = async () => (await rig.service.get(`/api/v1/incidents/${id}`)).impact.retries
 
-  await archive(store, [id, alerts], { mutes: [], now: Date.now() - SECOND, last: false })
+  await archive(store, [id, alerts], { config: rig.service.config.current, now: Date.now() - SECOND, last: false })
   await rig.record({ ...failing, from: start + MINUTE, to: start + 2 * MINUTE })
   expect(await retries()).toBe(120)
   const later = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 30 * MINUTE)
@@ -303,9 +301,8 @@ it('archives slow incidents one at a turn, each in its turn, and rests in betwee
     for (const spy of spies) spy.mockRestore()
   })
   const archivist = new Archivist(store)
-  const fail = (error: unknown) => expect.unreachable(String(error))
   for (let turn = 1; turn <= waiting; turn++) {
-    expect(await archivist.turn([], fail, () => false)).toBe(10 * SECOND)
+    expect(await archivist.turn(rig.service.config.current, fail, () => false)).toBe(10 * SECOND)
     expect([saved.length, new Set(saved).size]).toEqual([turn, turn])
   }
 })

@@ -12,7 +12,7 @@ import { timeOrNull, toRfc3339 } from '../../model/time.ts'
 import type { Database } from '../../store/database.ts'
 import type { Store } from '../../store/index.ts'
 import { sql } from '../../store/sql.ts'
-import type { Mute } from '../findings/settings.ts'
+import type { Config } from '../config.ts'
 import { type Analysis, analyseIncident, analyseRange } from './analyse.ts'
 import { analysisTable, type Outline, readOutlines } from './archive.ts'
 import { inTimeOrder } from './events.ts'
@@ -48,7 +48,7 @@ export async function findIncidents(db: Database, query: IncidentQuery): Promise
 /** The archivist gets to a new incident within seconds. Until then a list works out this many itself, less findings. */
 const MAX_UNARCHIVED = 3
 
-export async function listIncidents(store: Store, query: IncidentQuery): Promise<IncidentList> {
+export async function listIncidents(store: Store, query: IncidentQuery, config: Config): Promise<IncidentList> {
   const found = [...(await findIncidents(store.reads, { ...query, limit: query.limit + 1 }))]
   const listed = found.slice(0, query.limit)
   const outlines = await readOutlines(
@@ -56,7 +56,7 @@ export async function listIncidents(store: Store, query: IncidentQuery): Promise
     listed.map(([id]) => id),
   )
   for (const [id, alerts] of listed.filter(([id]) => !outlines.has(id)).slice(0, MAX_UNARCHIVED)) {
-    const analysis = await analyseIncident(store, id, alerts, [], Date.now(), [])
+    const analysis = await analyseIncident(store, id, alerts, config, Date.now(), [])
     if (analysis) outlines.set(id, analysis)
   }
   return {
@@ -92,19 +92,19 @@ async function analysisOf(
   store: Store,
   id: string,
   alerts: AlertRecord[],
-  mutes: readonly Mute[],
+  config: Config,
 ): Promise<Analysis | undefined> {
   const [archived] = await analysisTable.find(store.reads, sql`id = ${id}`)
   if (alerts.every(({ settled }) => settled) || Date.now() < (archived?.servedUntil ?? 0)) return archived
   // Findings are the slow part, and the archivist keeps them fresh enough.
-  return (await analyseIncident(store, id, alerts, mutes, Date.now(), archived?.findings)) ?? archived
+  return (await analyseIncident(store, id, alerts, config, Date.now(), archived?.findings)) ?? archived
 }
 
-export async function readIncident(store: Store, askedId: string, mutes: readonly Mute[]): Promise<Incident> {
+export async function readIncident(store: Store, askedId: string, config: Config): Promise<Incident> {
   const alerts = await alertsOf(store.reads, askedId)
   const id = alerts.map(incidentIdOf)[0] ?? askedId
   const [analysis, { events, notes }, silences] = await Promise.all([
-    analysisOf(store, id, alerts, mutes),
+    analysisOf(store, id, alerts, config),
     readResponses(store.reads, alerts),
     activeSilences(store.reads, Date.now()),
   ])
@@ -119,10 +119,15 @@ export async function readIncident(store: Store, askedId: string, mutes: readonl
   }
 }
 
-export async function readTimeline(store: Store, range: Range, filter: SeriesFilter): Promise<Timeline> {
+export async function readTimeline(
+  store: Store,
+  range: Range,
+  filter: SeriesFilter,
+  config: Config,
+): Promise<Timeline> {
   const fired = sql`${alertCondition({ ...range, filter })} AND notEmpty(incident_ids)`
   const [timeline, { events }] = await Promise.all([
-    analyseRange(store, range, filter),
+    analyseRange(store, range, filter, config),
     alertTable
       .find(store.reads, fired, sql`ORDER BY starts_ms LIMIT 2000`)
       .then((alerts) => readResponses(store.reads, alerts)),

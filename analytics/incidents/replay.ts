@@ -17,7 +17,7 @@ export async function replay(
   range: Range,
   onError: (error: unknown) => void,
 ): Promise<string[]> {
-  const activeAlerts = new ActiveAlerts(storedDetails(store.reads, onError))
+  const activeAlerts = new ActiveAlerts(storedDetails(store, store.reads, () => config.dependencies, onError))
   for await (const snapshot of pastSnapshots(store, config.rules, range))
     await activeAlerts.step(config.rules, snapshot)
 
@@ -26,7 +26,7 @@ export async function replay(
   )
   for (const incident of ended) {
     for (const alert of incident[1]) alert.replayed = true
-    await archive(store, incident, { mutes: config.findings.mute, now: Date.now(), last: true })
+    await archive(store, incident, { config, now: Date.now(), last: true })
   }
   return ended.map(([id]) => id)
 }

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, it } from 'vitest'
 import { type Series, seriesKey } from '../../model/series.ts'
+import { Targets } from '../../model/targets.ts'
 import { floorTo, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 import type { Database } from '../../store/database.ts'
 import type { Store } from '../../store/index.ts'
@@ -64,7 +65,7 @@ it("finds a quiet operation's error on a busy edge", async () => {
 })
 
 it('finds nested calls and examples', async () => {
-  expect(await readLinks(db, range.from, range.to)).toEqual([{ outer, inner }])
+  expect(await readLinks(db, range, new Targets({ edges: [] }))).toEqual([{ outer, inner }])
   expect(await readExamples(db, [outer, inner], [range], undefined)).toMatchObject(
     [outer, inner].map(({ service }) => ({ service })),
   )

@@ -1,11 +1,8 @@
 import { groupBy } from '../../model/lists.ts'
+import { type Extent, extentOfAll } from '../../model/nesting.ts'
 import type { Sequence, SequenceAttempt } from './schema.ts'
 
-/** In epoch milliseconds. */
-export interface Extent {
-  start: number
-  end: number
-}
+export { type Extent, extentOfAll }
 
 interface RowBase extends Extent {
   key: string
@@ -29,17 +26,10 @@ export interface LayoutOptions {
 const FOLD_ABOVE = 30
 const KEPT_AT_EACH_END = 8
 
-function attemptExtent({ startTime, durationMs }: SequenceAttempt): Extent {
+export function attemptExtent({ startTime, durationMs }: SequenceAttempt): Extent {
   // Date.parse drops what follows the milliseconds.
   const start = Date.parse(startTime) + Number(`0.${/\.\d{3}(\d+)/.exec(startTime)?.[1] ?? 0}`)
   return { start, end: start + durationMs }
-}
-
-export function extentOfAll(extents: Extent[]): Extent {
-  return extents.reduce((all, { start, end }) => ({ start: Math.min(all.start, start), end: Math.max(all.end, end) }), {
-    start: Infinity,
-    end: -Infinity,
-  })
 }
 
 export function callExtent(call: Sequence): Extent {

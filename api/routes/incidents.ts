@@ -1,5 +1,4 @@
 import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi'
-import type { Mute } from '../../analytics/findings/settings.ts'
 import { addNote, removeNote } from '../../analytics/incidents/notes.ts'
 import { alertsOf, listIncidents, readIncident, readTimeline } from '../../analytics/incidents/read.ts'
 import { reportOf } from '../../analytics/incidents/report.ts'
@@ -84,17 +83,16 @@ const timeline = createRoute({
 })
 
 export function incidentsRoutes({ store, config, alerting }: AlertingDeps): OpenAPIHono {
-  const mutes = (): Mute[] => config.current.findings.mute
   const idsOf = async (id: string): Promise<string[]> => (await alertsOf(store.reads, id))[0]?.incidentIds ?? []
   return createRouter()
     .openapi(list, async (c) => {
       const { from, to, state, limit, ...names } = c.req.valid('query')
       const query = { ...resolveRange({ from: from || '0', to }), filter: seriesFilterOf(names), state, limit }
-      return c.json(await listIncidents(store, query), 200)
+      return c.json(await listIncidents(store, query, config.current), 200)
     })
-    .openapi(one, async (c) => c.json(await readIncident(store, c.req.valid('param').id, mutes()), 200))
+    .openapi(one, async (c) => c.json(await readIncident(store, c.req.valid('param').id, config.current), 200))
     .openapi(report, async (c) => {
-      const incident = await readIncident(store, c.req.valid('param').id, mutes())
+      const incident = await readIncident(store, c.req.valid('param').id, config.current)
       return c.body(reportOf(incident, alerting.baseUrl()), 200, { 'content-type': 'text/markdown; charset=utf-8' })
     })
     .openapi(newNote, async (c) => {
@@ -108,6 +106,6 @@ export function incidentsRoutes({ store, config, alerting }: AlertingDeps): Open
     })
     .openapi(timeline, async (c) => {
       const query = c.req.valid('query')
-      return c.json(await readTimeline(store, resolveRange(query), seriesFilterOf(query)), 200)
+      return c.json(await readTimeline(store, resolveRange(query), seriesFilterOf(query), config.current), 200)
     })
 }

@@ -93,9 +93,9 @@ export async function measureCosts(series: number, dayMs = DAY_MS): Promise<Reco
       'the same, with all too flaky to skip': allRead,
       'the same, with a tenth of them down': await minuteFrom(outageFrom + 10_000),
     }
-    const { incidents } = await listIncidents(store, { from: 0, to: now, filter: {}, limit: 1 })
+    const { incidents } = await listIncidents(store, { from: 0, to: now, filter: {}, limit: 1 }, config.current)
     costs[`an open incident of ${series / 50} series`] = await cost(2, () =>
-      readIncident(store, incidents[0]?.id ?? '', []),
+      readIncident(store, incidents[0]?.id ?? '', config.current),
     )
 
     const day = { from: now - 2 * DAY_MS - dayMs, to: now - 2 * DAY_MS }
@@ -104,7 +104,7 @@ export async function measureCosts(series: number, dayMs = DAY_MS): Promise<Reco
     costs[`a backtest over ${hours}`] = await cost(1, () =>
       backtest(store, toRule({ name: 'draft', signal: 'retry_rate' }), day, config.current),
     )
-    costs[`a timeline of ${hours}`] = await cost(2, () => readTimeline(store, day, {}))
+    costs[`a timeline of ${hours}`] = await cost(2, () => readTimeline(store, day, {}, config.current))
     return costs
   } finally {
     await store.close()
