@@ -26,6 +26,20 @@ export function errorRate({ errors, attempts }: Pick<Counts, 'errors' | 'attempt
   return ratio(errors, attempts)
 }
 
+/** Calls whose ending is not known: they were still retrying at the range's end, or their spans do not say. */
+export function unfinished({ calls, successes, failed }: Pick<Counts, 'calls' | 'successes' | 'failed'>): number {
+  return Math.max(0, calls - successes - failed)
+}
+
+/** The share of calls that are known to have succeeded. */
+export function successPerCall(counts: Pick<Counts, 'calls' | 'successes' | 'failed'>): number | null {
+  return ratio(counts.successes, counts.successes + counts.failed + unfinished(counts))
+}
+
+export function successPerAttempt({ successes, attempts }: Pick<Counts, 'successes' | 'attempts'>): number | null {
+  return ratio(successes, attempts)
+}
+
 /** Counted as healthy attempts, so that one failure in one attempt does not come first. */
 export const BENEFIT_OF_DOUBT = 20
 

@@ -1,6 +1,9 @@
 import { z } from 'zod'
+import { InvalidInputError } from './errors.ts'
 import { TIME_FORMS } from './range.ts'
-import { SERIES_KEYS, type SeriesFilter } from './series.ts'
+import { type AttemptFilter, type GroupKey, type OperationSeries, SERIES_KEYS } from './series.ts'
+import type { Team } from './teams.ts'
+import { listOf } from './words.ts'
 
 export const rangeParams = {
   from: z.string().optional().describe(`${TIME_FORMS}. Default: an hour before to.`),
@@ -17,7 +20,30 @@ export const seriesParams = {
   operation: name('operation'),
 }
 
-export function seriesFilterOf(query: SeriesFilter): SeriesFilter {
+/** For what is read from rollups or alerts. */
+export const filterParams = {
+  ...seriesParams,
+  team: name('team').describe('Only the services that this team owns now; empty for those of no team.'),
+}
+
+/** For what is read from single attempts. */
+export const attemptFilterParams = { ...filterParams, version: name('version of the calling service') }
+
+export function resolveFilter(query: Partial<Record<GroupKey, string>>, teams: readonly Team[]): AttemptFilter {
+  const { team, version } = query
+  if (team && !teams.some((known) => known.name === team)) {
+    const names = teams.map((known) => known.name)
+    const known = names.length > 0 ? `The configuration has ${listOf(names, 20)}.` : 'The configuration has no teams.'
+    throw new InvalidInputError(`There is no such team. ${known}`, 'team')
+  }
+  return {
+    ...seriesFilterOf(query),
+    ...(team !== undefined && { owner: { team, teams } }),
+    ...(version !== undefined && { version }),
+  }
+}
+
+export function seriesFilterOf(query: Partial<OperationSeries>): Partial<OperationSeries> {
   return Object.fromEntries(SERIES_KEYS.flatMap((key) => (query[key] === undefined ? [] : [[key, query[key]]])))
 }
 

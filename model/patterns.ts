@@ -1,5 +1,3 @@
-import { SERIES_KEYS, type Series, type SeriesFilter } from './series.ts'
-
 // In a pattern, `*` stands for any text, even none, and `\*` for a star. Every other character stands for itself.
 
 /** The texts between a pattern's stars. A plain name has one. */
@@ -30,12 +28,4 @@ export function matchesPattern(pattern: string, name: string): boolean {
     at = found + literal.length
   }
   return name.length - last.length >= at && name.endsWith(last)
-}
-
-/** Like `inFilter`, with a pattern for each name. A series that takes its operations together passes any operation. */
-export function matchesSeries(patterns: SeriesFilter, series: Series): boolean {
-  return SERIES_KEYS.every((key) => {
-    const [pattern, name] = [patterns[key], series[key]]
-    return pattern === undefined || name === null || matchesPattern(pattern, name)
-  })
 }

@@ -1,4 +1,5 @@
-import { SERIES_KEYS, type Series, type SeriesFilter } from '../model/series.ts'
+import { type AttemptFilter, SERIES_KEYS, type Series, type SeriesFilter } from '../model/series.ts'
+import { teamSql } from './patterns.ts'
 import { and, raw, type Sql, sql } from './sql.ts'
 
 export const SERIES_COLUMNS = raw(SERIES_KEYS.join(', '))
@@ -13,11 +14,15 @@ export function edgeCondition(seriesList: readonly Omit<Series, 'operation'>[]):
   return sql`(${EDGE_COLUMNS}) IN (${raw([...edges].join(', '))})`
 }
 
-export function seriesCondition(filter: SeriesFilter): Sql {
-  return and(
-    SERIES_KEYS.flatMap((key) => {
-      const value = filter[key]
-      return value === undefined ? [] : [sql`${raw(key)} = ${value}`]
-    }),
-  )
+export function seriesCondition({ owner, ...names }: SeriesFilter): Sql {
+  const named = SERIES_KEYS.flatMap((key) => {
+    const value = names[key]
+    return value === undefined ? [] : [sql`${raw(key)} = ${value}`]
+  })
+  return and(owner ? [...named, sql`${teamSql(owner.teams)} = ${owner.team}`] : named)
+}
+
+/** For rows of attempts only. */
+export function attemptCondition({ version, ...filter }: AttemptFilter): Sql {
+  return and([seriesCondition(filter), ...(version === undefined ? [] : [sql`service_version = ${version}`])])
 }

@@ -1,62 +1,60 @@
-import type { ErrorClass } from '@retrylens/sdk/attributes'
 import { groupBy, sumOf } from '../../model/lists.ts'
 import { type Range, rangeView } from '../../model/range.ts'
-import type { SeriesFilter } from '../../model/series.ts'
-import { toRfc3339 } from '../../model/time.ts'
-import type { Database } from '../../store/database.ts'
-import { seriesCondition } from '../../store/series.ts'
-import { microsecond, or, type Sql, sql, startsWithin } from '../../store/sql.ts'
+import type { AttemptFilter } from '../../model/series.ts'
+import type { Store } from '../../store/index.ts'
+import { attemptsIn } from '../../store/read/attempts.ts'
+import { attemptCondition } from '../../store/series.ts'
+import { type Sql, sql } from '../../store/sql.ts'
 import { type Breakdown, MAX_ATTEMPT_NUMBER } from './schema.ts'
+import { readTopErrors } from './top-errors.ts'
 
 const BACKOFF_EDGES_MS = [0, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000]
-const TOP_ERRORS = 10
-const MAX_ATTEMPT_GROUPS = MAX_ATTEMPT_NUMBER * (BACKOFF_EDGES_MS.length + 1)
+const NO_BIN = -1
 
-interface AttemptGroup {
-  number: number
-  /** The lower edge of the wait's bin; -1 for first attempts and unknown waits. */
+interface Bin {
+  /** The lower edge of the wait's bin. */
   edge: number
   attempts: number
+}
+
+interface AttemptGroup extends Bin {
+  number: number
   successes: number
+  /** Retries whose spans do not say how long they waited. */
+  untimed: number
 }
 
-interface ErrorGroup {
-  error_class: ErrorClass
-  error_type: string
-  status_code: number
-  count: number
-  last_us: number
+export async function readBreakdown(store: Store, range: Range, filter: AttemptFilter): Promise<Breakdown> {
+  const attempts = await attemptsIn(store, { ranges: [range], where: attemptCondition(filter) })
+  const groups = await store.reads.query<AttemptGroup>(sql`
+    SELECT toUInt8(least(attempt, ${MAX_ATTEMPT_NUMBER})) AS number,
+      if(attempt > 1 AND folded = 0, ${binOf(sql`backoff_ms`)}, ${NO_BIN}) AS edge,
+      sum(weight) AS attempts, sumIf(weight, outcome = 'success') AS successes,
+      countIf(attempt > 1 AND folded = 0 AND backoff_ms IS NULL) AS untimed
+    FROM ${attempts} GROUP BY number, edge ORDER BY number`)
+  const [gaps, topErrors] = await Promise.all([
+    groups.some(({ untimed }) => untimed > 0) ? readGaps(store, attempts) : [],
+    groups.some((group) => group.successes < group.attempts) ? readTopErrors(store, range, filter) : [],
+  ])
+  return { ...rangeView(range), byAttempt: byAttempt(groups), backoff: byWait([...groups, ...gaps]), topErrors }
 }
 
-export async function readBreakdown(db: Database, range: Range, filter: SeriesFilter): Promise<Breakdown> {
-  const where = sql`${startsWithin(range)} AND ${seriesCondition(filter)}`
-  const rows = await readGroups(db, where)
-  const groups = rows.filter((row) => !row.by_error).sort((a, b) => a.number - b.number)
-  const errors = rows.filter((row) => row.by_error && row.count > 0).slice(0, TOP_ERRORS)
-  return {
-    ...rangeView(range),
-    byAttempt: byAttempt(groups),
-    backoff: byWait(groups),
-    topErrors: await withExamples(db, where, errors),
-  }
+function binOf(waitMs: Sql): Sql {
+  return sql`toInt32(ifNull(roundDown(${waitMs}, ${BACKOFF_EDGES_MS}), ${NO_BIN}))`
 }
 
-/** Both groupings from one pass, since reading the attempts is most of the cost. The commonest errors come first. */
-function readGroups(db: Database, where: Sql): Promise<(AttemptGroup & ErrorGroup & { by_error: number })[]> {
-  return db.query(sql`
-    SELECT grouping(number) AS by_error, number, edge, error_class, error_type, status_code,
-      sum(total) AS attempts, sumIf(total, succeeded) AS successes, attempts - successes AS count,
-      toUnixTimestamp64Micro(argMaxIf(latest, (single, latest), NOT succeeded)) AS last_us
+/** Where a span gives no wait, the gap since the attempt before it stands in. */
+function readGaps(store: Store, attempts: Sql): Promise<Bin[]> {
+  return store.reads.query(sql`
+    SELECT ${binOf(sql`greatest(start_us - previous_end_us, 0) / 1000`)} AS edge, count() AS attempts
     FROM (
-      SELECT toUInt8(least(attempt, ${MAX_ATTEMPT_NUMBER})) AS number, folded = 0 AS single,
-        toInt32(if(attempt > 1 AND single, ifNull(roundDown(backoff_ms, ${BACKOFF_EDGES_MS}), -1), -1)) AS edge,
-        error_class, error_type, status_code, outcome = 'success' AS succeeded,
-        sum(weight) AS total, max(start_time) AS latest
-      FROM attempts FINAL WHERE ${where}
-      GROUP BY number, single, edge, error_class, error_type, status_code, succeeded
+      SELECT attempt, backoff_ms, toUnixTimestamp64Micro(start_time) AS start_us,
+        lagInFrame(attempt) OVER call AS previous, lagInFrame(start_us + toInt64(duration_us)) OVER call AS previous_end_us
+      FROM ${attempts} WHERE folded = 0 AND (attempt > 1 OR outcome != 'success')
+      WINDOW call AS (PARTITION BY cityHash64(environment, service, sequence_id, own_correlation_id) ORDER BY start_time)
     )
-    GROUP BY GROUPING SETS ((number, edge), (error_class, error_type, status_code))
-    ORDER BY count DESC, last_us DESC LIMIT ${MAX_ATTEMPT_GROUPS} BY by_error`)
+    WHERE attempt > 1 AND previous = attempt - 1 AND backoff_ms IS NULL
+    GROUP BY edge`)
 }
 
 function byAttempt(groups: AttemptGroup[]): Breakdown['byAttempt'] {
@@ -67,7 +65,7 @@ function byAttempt(groups: AttemptGroup[]): Breakdown['byAttempt'] {
   }))
 }
 
-function byWait(groups: AttemptGroup[]): Breakdown['backoff'] {
+function byWait(groups: Bin[]): Breakdown['backoff'] {
   const bins = BACKOFF_EDGES_MS.map((fromMs, index) => ({
     fromMs,
     toMs: BACKOFF_EDGES_MS[index + 1] ?? null,
@@ -75,29 +73,4 @@ function byWait(groups: AttemptGroup[]): Breakdown['backoff'] {
   }))
   const inUse = ({ retries }: { retries: number }): boolean => retries > 0
   return bins.slice(Math.max(0, bins.findIndex(inUse)), bins.findLastIndex(inUse) + 1)
-}
-
-/** Texts are the costly columns, so only the latest attempt of each group is read for them. */
-async function withExamples(db: Database, where: Sql, groups: ErrorGroup[]): Promise<Breakdown['topErrors']> {
-  if (groups.length === 0) return []
-  const moments = or(groups.map(({ last_us }) => sql`start_time = ${microsecond(last_us)}`))
-  const examples = await db.query<ErrorGroup & { error_message: string; correlation_id: string }>(sql`
-    SELECT error_class, error_type, status_code, error_message, correlation_id
-    FROM attempts WHERE ${where} AND ${moments} AND folded = 0 AND outcome != 'success'
-    ORDER BY start_time DESC LIMIT 1 BY error_class, error_type, status_code`)
-
-  return groups.map(({ error_class, error_type, status_code, count, last_us }) => {
-    const example = examples.find(
-      (row) => row.error_class === error_class && row.error_type === error_type && row.status_code === status_code,
-    )
-    return {
-      errorClass: error_class,
-      errorType: error_type || null,
-      statusCode: status_code || null,
-      count,
-      lastSeen: toRfc3339(last_us / 1000),
-      message: example?.error_message || null,
-      correlationId: example?.correlation_id ?? null,
-    }
-  })
 }

@@ -1,9 +1,9 @@
 import { ERROR_CLASSES } from '@retrylens/sdk/attributes'
 import { z } from 'zod'
-import { rangeParams, seriesParams } from '../../model/params.ts'
+import { attemptFilterParams, rangeParams } from '../../model/params.ts'
 import { rangeFields, timeSchema } from '../../model/schema.ts'
 
-export const breakdownQuerySchema = z.object({ ...rangeParams, ...seriesParams })
+export const breakdownQuerySchema = z.object({ ...rangeParams, ...attemptFilterParams })
 
 export const MAX_ATTEMPT_NUMBER = 20
 
@@ -15,7 +15,7 @@ export const breakdownSchema = z
       .describe(`Later attempts than number ${MAX_ATTEMPT_NUMBER} are counted with it.`),
     backoff: z
       .array(z.object({ fromMs: z.number(), toMs: z.number().nullable(), retries: z.number().int() }))
-      .describe('Retries by their measured wait, from the first bin in use to the last.'),
+      .describe('Retries by the wait before them, from the first bin in use to the last.'),
     topErrors: z.array(
       z.object({
         errorClass: z.enum(ERROR_CLASSES),
@@ -23,8 +23,10 @@ export const breakdownSchema = z
         statusCode: z.number().int().nullable(),
         count: z.number().int(),
         lastSeen: timeSchema,
+        pattern: z.string().nullable().describe('The text that they share, with # for numbers and IDs if they differ.'),
         message: z.string().nullable().describe("The latest one's text."),
         correlationId: z.string().nullable().describe("The latest one's."),
+        sequenceId: z.string().nullable().describe("The latest one's."),
       }),
     ),
   })

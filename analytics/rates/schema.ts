@@ -1,12 +1,15 @@
 import { ERROR_CLASSES, STOP_REASONS } from '@retrylens/sdk/attributes'
 import { z } from 'zod'
-import { rangeParams, seriesParams } from '../../model/params.ts'
+import { attemptFilterParams, rangeParams } from '../../model/params.ts'
 import { optionalSeriesFields, rangeFields, timeSchema } from '../../model/schema.ts'
 
 export const ratesQuerySchema = z.object({
   ...rangeParams,
-  ...seriesParams,
-  groupBy: z.string().optional().describe('A comma-separated list of environment, service, dependency and operation.'),
+  ...attemptFilterParams,
+  groupBy: z
+    .string()
+    .optional()
+    .describe('A comma-separated list of environment, service, dependency, operation, team and version.'),
   step: z
     .string()
     .optional()
@@ -21,6 +24,8 @@ const ratesRowSchema = z
   .object({
     time: timeSchema.optional().describe("The step's start. Steps without attempts have no row."),
     ...optionalSeriesFields,
+    team: z.string().optional().describe('Empty for the services of no team.'),
+    version: z.string().optional(),
     attempts: count,
     calls: count.describe('Attempts numbered 1.'),
     retries: count.describe('Attempts numbered above 1.'),
@@ -28,12 +33,13 @@ const ratesRowSchema = z
     amplification: z.number().nullable().describe('attempts / calls'),
     recovered: count.describe('Successes numbered above 1.'),
     failed: count.describe('Attempts whose outcome is gave_up.'),
+    unfinished: count.describe('Calls with no known ending: calls less successes and failed.'),
     successes: count,
     errors: count.describe('Failed attempts, less permanent errors and aborts.'),
     stopReasons: z.partialRecord(z.enum(STOP_REASONS), count),
     errorClasses: z.partialRecord(z.enum(ERROR_CLASSES), count),
     waitedMs: z.number().describe('The sum of all backoff.'),
-    durationMs: percentiles.describe('Of the attempts that were not folded; within 2.5%.'),
+    durationMs: percentiles.describe('Of the attempts whose duration is known; within 2.5%.'),
     backoffMs: percentiles.describe('Of the retries that were not folded; within 2.5%.'),
     quotaLevel: z.number().nullable().describe('The lowest share of the retry quota that was left, from 0 to 1.'),
     quotaAvailable: z.number().nullable(),
@@ -45,5 +51,6 @@ export const ratesSchema = z
   .object({ ...rangeFields, stepMs: z.number().optional(), rows: z.array(ratesRowSchema) })
   .meta({ id: 'Rates' })
 
+export type RatesQuery = z.infer<typeof ratesQuerySchema>
 export type RatesRow = z.infer<typeof ratesRowSchema>
 export type Rates = z.infer<typeof ratesSchema>

@@ -1,6 +1,6 @@
 import { ERROR_CLASSES, OUTCOMES, STOP_REASONS } from '@retrylens/sdk/attributes'
 import { z } from 'zod'
-import { rangeParams, seriesParams } from '../../model/params.ts'
+import { attemptFilterParams, rangeParams } from '../../model/params.ts'
 
 export const sequencesQuerySchema = z.object({
   correlationId: z
@@ -12,7 +12,7 @@ export const sequencesQuerySchema = z.object({
     ),
   traceId: z.string().min(1).optional().describe('The same as correlationId.'),
   ...rangeParams,
-  ...seriesParams,
+  ...attemptFilterParams,
   outcome: z.enum(OUTCOMES).optional().describe("The last attempt's outcome."),
   errorClass: z.enum(ERROR_CLASSES).optional().describe("Any attempt's error class."),
   order: z.enum(['oldest', 'newest']).default('oldest'),
@@ -24,6 +24,9 @@ export const sequencesQuerySchema = z.object({
     .default(100)
     .describe('Matching sequences in a page; nested ones come on top.'),
   cursor: z.string().optional().describe("The previous page's nextCursor."),
+  before: z.string().optional().describe("The next page's previousCursor, to turn back."),
+  call: z.string().optional().describe('With an ID: begin on the page that holds the sequence with this ID.'),
+  totals: z.stringbool().optional().describe('With an ID: add the totals of all its pages.'),
 })
 
 const attemptSchema = z
@@ -33,7 +36,10 @@ const attemptSchema = z
     traceId: z.string(),
     startTime: z.string(),
     durationMs: z.number(),
-    backoffMs: z.number().nullable().describe('The measured wait before this attempt.'),
+    backoffMs: z
+      .number()
+      .nullable()
+      .describe('The wait before this attempt: as measured, or else the gap since the one before.'),
     plannedBackoffMs: z.number().nullable(),
     retryAfterMs: z.number().nullable(),
     outcome: z.enum(OUTCOMES),
@@ -71,14 +77,31 @@ const sequenceSchema = z
   })
   .meta({ id: 'Sequence' })
 
+const totalsSchema = z.object({
+  complete: z.boolean().describe('False when the ID has more calls or attempts than are added up.'),
+  calls: z.number().int(),
+  failed: z.number().int().describe('Calls that gave up.'),
+  services: z.number().int(),
+  attempts: z.number().int(),
+  failedAttempts: z.number().int(),
+  waitedMs: z.number().nullable().describe('Null when a wait is unknown.'),
+  startTime: z.string(),
+  durationMs: z.number(),
+  worst: sequenceSchema.describe('Of the outermost calls, the first with the worst ending.'),
+})
+
 export const sequencesSchema = z
   .object({
     sequences: z.array(sequenceSchema),
     nextCursor: z.string().nullable().describe('Null on the last page. An earlier page may be short, or empty.'),
+    previousCursor: z.string().optional().describe('Absent on the first page.'),
+    totals: totalsSchema.optional(),
     truncated: z.boolean().describe('True when these sequences have more attempts than one answer holds.'),
   })
   .meta({ id: 'Sequences' })
 
+export type SequencesQuery = z.infer<typeof sequencesQuerySchema>
+export type SequenceTotals = z.infer<typeof totalsSchema>
 export type SequenceAttempt = z.infer<typeof attemptSchema>
 export type Sequence = z.infer<typeof sequenceSchema>
 export type Sequences = z.infer<typeof sequencesSchema>

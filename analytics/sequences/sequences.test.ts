@@ -4,6 +4,8 @@ import { DAY_MS } from '../../model/time.ts'
 import { startTestService } from '../../test/service.ts'
 import { call, randomHex } from '../../test/spans.ts'
 
+const START = Date.now() - 90 * 60_000
+
 let service
 beforeAll(async () => {
   service = await startTestService()
@@ -129,4 +131,107 @@ test('pages hold each sequence once and whole, however calls overlap', async () 
     },
   )
   await fc.assert(property, { seed: 4, numRuns: 12 })
+})
+
+test('counters as sequence IDs keep orders apart, across services, processes and parents', async () => {
+  const time = Date.now() - 60_000
+  const order = (id, at) => [
+    ...call(1, { service: 'cart', operation: `outer ${id}`, sequenceId: '1', correlationId: id, time: at }),
+    ...call(2, {
+      service: 'tax',
+      operation: `inner ${id}`,
+      sequenceId: '2',
+      parentSequenceId: '1',
+      correlationId: id,
+      time: at + 1,
+    }),
+  ]
+  await service.send([...order('2', time), ...order('order-b', time + 5)])
+  for (const id of ['2', 'order-b']) {
+    expect((await page({ correlationId: id })).sequences).toMatchObject([
+      { operation: `outer ${id}`, attemptCount: 2 },
+      { operation: `inner ${id}`, attemptCount: 3 },
+    ])
+  }
+})
+
+test('a counter still ties attempts that each have a trace of their own', async () => {
+  const spans = [0, 5000].flatMap((offset) => call(2, { sequenceId: '77', time: Date.now() - 60_000 + offset }))
+  await service.send(spans.map((span) => ({ ...span, traceId: randomHex(16) })))
+  expect((await page({ correlationId: '77' })).sequences).toMatchObject([{ attemptCount: 3 }, { attemptCount: 3 }])
+})
+
+test.each([' spaced-9 ', '"spaced-9"', "'spaced-9',", '“spaced-9”'])(
+  'an ID is found as it is copied: %s',
+  async (typed) => {
+    await service.send([{ correlationId: 'spaced-9', traceId: '9'.repeat(32), spanId: '9'.repeat(16), time: START }])
+    expect((await page({ correlationId: typed })).sequences).toMatchObject([{ correlationId: 'spaced-9' }])
+  },
+)
+
+test("an ID's totals cover all its pages, and a link to one call opens its page", async () => {
+  const calls = Array.from({ length: 350 }, (_, at) =>
+    call(at === 300 ? 2 : 0, {
+      correlationId: 'batch',
+      time: START + at * 1000,
+      outcome: at === 300 ? 'gave_up' : 'success',
+    }),
+  )
+  await service.send(calls.flat())
+  const id = calls[300][0].sequenceId
+  const first = await page({ correlationId: 'batch', totals: true })
+  expect(first.sequences).toHaveLength(100)
+  expect(first.totals).toMatchObject({
+    complete: true,
+    calls: 350,
+    failed: 1,
+    attempts: 352,
+    failedAttempts: 3,
+    worst: { id },
+  })
+  const opened = await page({ correlationId: 'batch', call: id })
+  expect([opened.sequences.length, opened.sequences[0].id, opened.nextCursor]).toEqual([50, id, null])
+  const before = await page({ correlationId: 'batch', before: opened.previousCursor })
+  expect(before.sequences.map((one) => one.id)).toEqual(calls.slice(200, 300).map(([span]) => span.sequenceId))
+  expect((await page({ correlationId: 'batch', cursor: before.nextCursor })).sequences).toEqual(opened.sequences)
+})
+
+test('a rare class among calls that gave up fills the first page, and pages follow the starts', async () => {
+  // Calls that began earlier give up later.
+  const calls = Array.from({ length: 900 }, (_, at) =>
+    call(1, { service: 'rare', outcome: 'gave_up', errorClass: at % 300 === 0 ? 'throttle' : 'timeout' }).map(
+      (span, number) => ({
+        ...span,
+        time: START + (number === 0 ? at : 2000 - at) * 1000,
+      }),
+    ),
+  )
+  await service.send(calls.flat())
+  const query = { service: 'rare', outcome: 'gave_up', order: 'newest', from: 'now-2h' }
+  const rare = await page({ ...query, errorClass: 'throttle', limit: 10 })
+  expect([rare.sequences.length, rare.nextCursor]).toEqual([3, null])
+  const ids = (await allPages({ ...query, limit: 200 })).map(({ id }) => id)
+  expect(ids).toEqual(calls.map(([span]) => span.sequenceId).reverse())
+})
+
+test('spans that give only their number get waits from the gaps, and outcomes from what followed', async () => {
+  const bare = { traceId: randomHex(16), outcome: undefined, message: 'down', durationMs: 10 }
+  await service.send([0, 110, 420].map((offset, at) => ({ ...bare, attempt: at + 1, time: START + offset })))
+  const [found] = (await page({ correlationId: bare.traceId })).sequences
+  expect(found.attempts.map(({ backoffMs, outcome }) => [backoffMs, outcome])).toEqual([
+    [0, 'retry'],
+    [100, 'retry'],
+    [300, 'failure'],
+  ])
+})
+
+test('an early report of a failure gives way to its outcome, in either order', async () => {
+  for (const turn of [(spans) => spans, (spans) => spans.toReversed()]) {
+    const [final] = call(0, { service: randomHex(4), outcome: 'gave_up', time: START })
+    for (const span of turn([{ ...final, outcome: 'failure' }, final])) await service.send([span])
+    expect((await page({ correlationId: final.traceId })).sequences).toMatchObject([
+      { outcome: 'gave_up', attemptCount: 1 },
+    ])
+    expect(await allPages({ service: final.service, outcome: 'failure', from: 'now-2h' })).toEqual([])
+  }
 })

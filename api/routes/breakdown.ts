@@ -1,10 +1,10 @@
 import { createRoute, type OpenAPIHono } from '@hono/zod-openapi'
 import { readBreakdown } from '../../analytics/breakdown/query.ts'
 import { breakdownQuerySchema, breakdownSchema } from '../../analytics/breakdown/schema.ts'
-import { seriesFilterOf } from '../../model/params.ts'
+import { resolveFilter } from '../../model/params.ts'
 import { resolveRange } from '../../model/range.ts'
-import type { Store } from '../../store/index.ts'
 import { widen } from '../../store/read/figures.ts'
+import type { ReadDeps } from '../deps.ts'
 import { createRouter, jsonResponses } from '../http.ts'
 
 const route = createRoute({
@@ -17,10 +17,10 @@ const route = createRoute({
   responses: jsonResponses(breakdownSchema, 'The breakdown, over the same range that rates would use.'),
 })
 
-export function breakdownRoutes({ store }: { store: Store }): OpenAPIHono {
+export function breakdownRoutes({ store, config }: ReadDeps): OpenAPIHono {
   return createRouter().openapi(route, async (c) => {
     const query = c.req.valid('query')
     const range = widen(resolveRange(query), await store.coverage())
-    return c.json(await readBreakdown(store.reads, range, seriesFilterOf(query)), 200)
+    return c.json(await readBreakdown(store, range, resolveFilter(query, config.current.teams)), 200)
   })
 }

@@ -8,6 +8,7 @@ import type { Tokens } from '../access/guard.ts'
 import { sessionRoutes } from '../access/routes.ts'
 import { withLatestAttempts } from '../fresh.ts'
 import { createRouter } from '../http.ts'
+import { refuseUnknownParameters } from '../unknown-parameters.ts'
 import { alertsRoutes } from './alerts.ts'
 import { backupRoutes } from './backup.ts'
 import { breakdownRoutes } from './breakdown.ts'
@@ -28,18 +29,20 @@ export interface ApiDeps {
 /** Every route under /api/v1, and the document that describes them. */
 export function createApi(deps: ApiDeps): OpenAPIHono {
   const api = createRouter()
-  for (const name of ['breakdown', 'findings', 'policy', 'timeline'])
-    api.use(`/api/v1/${name}`, withLatestAttempts(deps.store))
-  api.route('/', ratesRoutes(deps))
-  api.route('/', breakdownRoutes(deps))
-  api.route('/', sequencesRoutes(deps))
-  api.route('/', alertsRoutes(deps))
-  api.route('/', incidentsRoutes(deps))
-  api.route('/', findingsRoutes(deps))
-  api.route('/', statusRoutes(deps))
-  api.route('/', settingsRoutes(deps))
-  api.route('/', backupRoutes(deps))
-  api.route('/', sessionRoutes(deps.tokens))
+  for (const name of ['findings', 'policy', 'timeline']) api.use(`/api/v1/${name}`, withLatestAttempts(deps.store))
+  const routes = createRouter()
+  routes.route('/', ratesRoutes(deps))
+  routes.route('/', breakdownRoutes(deps))
+  routes.route('/', sequencesRoutes(deps))
+  routes.route('/', alertsRoutes(deps))
+  routes.route('/', incidentsRoutes(deps))
+  routes.route('/', findingsRoutes(deps))
+  routes.route('/', statusRoutes(deps))
+  routes.route('/', settingsRoutes(deps))
+  routes.route('/', backupRoutes(deps))
+  routes.route('/', sessionRoutes(deps.tokens))
+  refuseUnknownParameters(api, routes)
+  api.route('/', routes)
 
   api.openAPIRegistry.registerComponent('securitySchemes', 'apiToken', { type: 'http', scheme: 'bearer' })
   api.doc31('/openapi.json', {

@@ -1,77 +1,39 @@
 import { createRoute, type OpenAPIHono } from '@hono/zod-openapi'
-import { BUCKET_MS } from '@retrylens/sdk/attributes'
+import { ERROR_CLASSES, STOP_REASONS } from '@retrylens/sdk/attributes'
+import { readRates } from '../../analytics/rates/rates.ts'
 import { type RatesRow, ratesQuerySchema, ratesSchema } from '../../analytics/rates/schema.ts'
-import { amplification, retryRate } from '../../model/figures.ts'
-import { seriesFilterOf } from '../../model/params.ts'
-import { type Range, rangeView, resolveRange } from '../../model/range.ts'
-import { SERIES_KEYS, type SeriesKey } from '../../model/series.ts'
-import { ceilTo, DAY_MS, MINUTE_MS, parseDuration, stringifyDuration, toRfc3339 } from '../../model/time.ts'
-import type { Store } from '../../store/index.ts'
-import type { FiguresRow } from '../../store/read/figures.ts'
-import { createRouter, jsonResponses, Problem } from '../http.ts'
-
-const MAX_STEPS = 11_000
-const MAX_STEP_MS = 366 * DAY_MS
-const AUTO_POINTS = 360
-const AUTO_STEPS = ['10s', '30s', '1m', '2m', '5m', '10m', '30m', '1h', '3h', '6h', '12h', '1d', '7d'].map(
-  (step) => parseDuration(step) as number,
-)
+import { type CsvRow, csvResponse, formatParam, jsonOrCsvResponses } from '../csv.ts'
+import type { ReadDeps } from '../deps.ts'
+import { createRouter } from '../http.ts'
 
 const route = createRoute({
   method: 'get',
   path: '/api/v1/rates',
   tags: ['Rates'],
   summary: 'Exact retry figures for a range',
-  request: { query: ratesQuerySchema },
-  responses: jsonResponses(ratesSchema, 'The range used, which is whole buckets, and its rows.'),
+  request: { query: ratesQuerySchema.extend({ format: formatParam }) },
+  responses: jsonOrCsvResponses(ratesSchema, 'The range used, which is whole buckets, and its rows.'),
 })
 
-export function ratesRoutes({ store }: { store: Store }): OpenAPIHono {
+export function ratesRoutes({ store, config }: ReadDeps): OpenAPIHono {
   return createRouter().openapi(route, async (c) => {
     const query = c.req.valid('query')
-    const range = resolveRange(query)
-    const { stepMs, rows, ...used } = await store.figures({
-      ...range,
-      stepMs: query.step ? parseStep(query.step, range) : undefined,
-      filter: seriesFilterOf(query),
-      groupBy: parseGroupBy(query.groupBy ?? ''),
-      percentiles: query.percentiles ?? true,
-    })
-    return c.json({ ...rangeView(used), stepMs, rows: rows.map(toRatesRow) }, 200)
+    const rates = await readRates(store, query, config.current.teams)
+    return query.format === 'csv' ? csvResponse('rates', rates.rows.map(toCsvRow)) : c.json(rates, 200)
   })
 }
 
-function toRatesRow(row: FiguresRow): RatesRow {
-  return {
-    ...row,
-    time: row.time === undefined ? undefined : toRfc3339(row.time),
-    retryRate: retryRate(row),
-    amplification: amplification(row),
-  }
-}
-
-function parseGroupBy(text: string): SeriesKey[] {
-  const names = new Set(text.split(',').map((name) => name.trim()))
-  names.delete('')
-  const isKey = (name: string): name is SeriesKey => SERIES_KEYS.includes(name as SeriesKey)
-  const keys = [...names].filter(isKey)
-  if (keys.length < names.size)
-    throw new Problem(400, `groupBy takes a comma-separated list of ${SERIES_KEYS.join(', ')}.`, 'groupBy')
-  return keys
-}
-
-function parseStep(text: string, { from, to }: Range): number {
-  if (text === 'auto') return AUTO_STEPS.find((step) => (to - from) / step <= AUTO_POINTS) ?? Math.max(...AUTO_STEPS)
-  const step = parseDuration(/^\d+$/.test(text) ? `${text}s` : text)
-  if (!step || step > MAX_STEP_MS)
-    throw new Problem(400, 'step must be a duration such as 10s, 5m or 1h, up to a year, or auto.', 'step')
-  if ((to - from) / Math.max(step, BUCKET_MS) > MAX_STEPS) {
-    const least = stringifyDuration(ceilTo((to - from) / MAX_STEPS, MINUTE_MS))
-    throw new Problem(
-      400,
-      `A range may have ${MAX_STEPS} steps; use a step of ${least} or more, or a shorter range.`,
-      'step',
-    )
-  }
-  return step
+function toCsvRow({ time, stopReasons, errorClasses, durationMs, backoffMs, ...figures }: RatesRow): CsvRow {
+  const named = Object.entries(figures)
+  const percentiles = Object.entries({ durationMs, backoffMs }).filter(([, values]) => values !== undefined)
+  return Object.fromEntries([
+    ...(time ? [['time', time]] : []),
+    ...named.filter(([, value]) => typeof value === 'string'),
+    ...named.filter(([, value]) => typeof value !== 'string'),
+    ...STOP_REASONS.map((reason) => [`stopReasons.${reason}`, stopReasons[reason] ?? 0]),
+    ...ERROR_CLASSES.map((name) => [`errorClasses.${name}`, errorClasses[name] ?? 0]),
+    ...percentiles.flatMap(([name, values]) =>
+      (['p50', 'p95', 'p99'] as const).map((rank) => [`${name}.${rank}`, values?.[rank]]),
+    ),
+  ])
 }

@@ -1,35 +1,37 @@
 import { createRoute, type OpenAPIHono } from '@hono/zod-openapi'
-import { listSequences } from '../../analytics/sequences/list.ts'
-import { findSequences } from '../../analytics/sequences/lookup.ts'
-import { sequencesQuerySchema, sequencesSchema } from '../../analytics/sequences/schema.ts'
-import { seriesFilterOf } from '../../model/params.ts'
-import { resolveRange } from '../../model/range.ts'
-import type { Store } from '../../store/index.ts'
-import { catchUp } from '../fresh.ts'
-import { createRouter, jsonResponses } from '../http.ts'
+import { type Sequence, sequencesQuerySchema, sequencesSchema } from '../../analytics/sequences/schema.ts'
+import { searchSequences } from '../../analytics/sequences/search.ts'
+import { resolveFilter } from '../../model/params.ts'
+import { type CsvRow, csvResponse, formatParam, jsonOrCsvResponses } from '../csv.ts'
+import type { ReadDeps } from '../deps.ts'
+import { createRouter } from '../http.ts'
 
 const route = createRoute({
   method: 'get',
   path: '/api/v1/sequences',
   tags: ['Sequences'],
   summary: 'Look up sequences by ID, or list the retried and failed ones',
-  request: { query: sequencesQuerySchema },
-  responses: jsonResponses(sequencesSchema, 'One page of sequences, each with all its attempts.'),
+  request: { query: sequencesQuerySchema.extend({ format: formatParam }) },
+  responses: jsonOrCsvResponses(
+    sequencesSchema,
+    'One page of sequences, each with all its attempts. As CSV, a line for each attempt, and the next page in Link.',
+  ),
 })
 
-export function sequencesRoutes({ store }: { store: Store }): OpenAPIHono {
+export function sequencesRoutes({ store, config }: ReadDeps): OpenAPIHono {
   return createRouter().openapi(route, async (c) => {
     const query = c.req.valid('query')
-    const { outcome, errorClass, order, limit, cursor, from, to } = query
-    const options = { filter: seriesFilterOf(query), outcome, errorClass, order, limit, cursor }
-    // "now" includes the current millisecond.
-    const now = Date.now() + 1
-    const id = query.correlationId ?? query.traceId
-    if (id === undefined) {
-      await catchUp(store)
-      return c.json(await listSequences(store, { ...options, ...resolveRange(query, now) }), 200)
+    const page = await searchSequences(store, query, resolveFilter(query, config.current.teams))
+    if (query.format !== 'csv') return c.json(page, 200)
+    const response = csvResponse('sequences', page.sequences.flatMap(toCsvRows))
+    if (page.nextCursor) {
+      const { before: _, ...same } = c.req.query()
+      response.headers.set('link', `<?${new URLSearchParams({ ...same, cursor: page.nextCursor })}>; rel="next"`)
     }
-    const range = from || to ? resolveRange({ from: from || '0', to }, now) : undefined
-    return c.json(await findSequences(store, id, { ...options, range }), 200)
+    return response
   })
+}
+
+function toCsvRows({ id, attempts, outcome, startTime, durationMs, stopReason, traceId, ...call }: Sequence): CsvRow[] {
+  return attempts.map((attempt) => ({ sequenceId: id, ...call, sequenceOutcome: outcome, ...attempt }))
 }

@@ -28,6 +28,8 @@ export interface ScopeOptions extends ClientOptions {
   service?: string
   dependency?: string
   operation?: string
+  team?: string
+  serviceVersion?: string
 }
 
 /** A command that talks to a running service. `help` is added below the options. */
@@ -52,11 +54,17 @@ export function withScope(command: Command, defaultFrom = 'now-1h'): Command {
     .option('--service <name>', 'only this calling service')
     .option('--dependency <name>', 'only calls to this dependency')
     .option('--operation <name>', 'only this operation')
+    .option('--team <name>', 'only the services of this team')
+}
+
+/** For commands that read single attempts. `--version` is taken: it prints that of Retrylens. */
+export function withVersion(command: Command): Command {
+  return command.option('--service-version <version>', 'only this version of the calling service')
 }
 
 export function scopeOf(options: ScopeOptions): Record<string, string | undefined> {
-  const { from, to, environment, service, dependency, operation } = options
-  return { from, to, environment, service, dependency, operation }
+  const { from, to, environment, service, dependency, operation, team, serviceVersion } = options
+  return { from, to, environment, service, dependency, operation, team, version: serviceVersion }
 }
 
 /** Wraps an action so that a CommandError becomes its message and exit code. */

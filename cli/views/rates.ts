@@ -1,7 +1,7 @@
 import type { Rates } from '../../analytics/rates/schema.ts'
 import { trouble } from '../../model/figures.ts'
 import { formatCount, formatMultiple, formatPercent } from '../../model/numbers.ts'
-import { SERIES_KEYS } from '../../model/series.ts'
+import { GROUP_KEYS } from '../../model/series.ts'
 import { shownName } from '../../model/words.ts'
 import { type Column, moment, table } from '../client/text.ts'
 
@@ -21,7 +21,7 @@ export function ratesView({ from, to, rows }: Rates): string[] {
   const range = `${moment(from)} to ${moment(to)}`
   if (rows.every((row) => row.attempts === 0)) return [`No attempts from ${range}.`]
   const time: Column<Row>[] = rows[0]?.time ? [{ title: 'TIME', cell: (row) => moment(row.time ?? '') }] : []
-  const names = SERIES_KEYS.filter((key) => rows.some((row) => row[key])).map(
+  const names = GROUP_KEYS.filter((key) => rows.some((row) => row[key])).map(
     (key): Column<Row> => ({ title: key.toUpperCase(), cell: (row) => shownName(row[key] ?? '') }),
   )
   const ordered = time.length > 0 ? rows : rows.toSorted((a, b) => trouble(b) - trouble(a))

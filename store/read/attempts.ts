@@ -18,9 +18,13 @@ export interface AttemptScope {
  * @example sql`SELECT error_class, sum(weight) FROM ${await attemptsIn(store, { ranges })} GROUP BY error_class`
  */
 export async function attemptsIn(store: Pick<Store, 'intake'>, { ranges, where = sql`1` }: AttemptScope): Promise<Sql> {
-  // On a full disk this fails, and reading must go on all the same.
-  await store.intake.flush().catch(() => {})
+  await storeAcknowledged(store)
   return sql`(SELECT *, sequence_id, correlation_id, weight FROM attempts FINAL WHERE ${startsInAny(ranges)} AND ${where})`
+}
+
+/** Brings what was acknowledged into the tables. On a full disk that fails, and reading must go on all the same. */
+export function storeAcknowledged(store: Pick<Store, 'intake'>): Promise<void> {
+  return store.intake.flush().catch(() => {})
 }
 
 /** Ranges that touch become one, since the engine pays for each both to plan and to filter. */

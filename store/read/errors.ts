@@ -1,13 +1,11 @@
-import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import { groupBy, sumOf } from '../../model/lists.ts'
 import type { Range } from '../../model/range.ts'
-import { edgeKey, type Series, seriesKey } from '../../model/series.ts'
+import { edgeKey, type OperationSeries, type Series, seriesKey } from '../../model/series.ts'
 import { clip, errorText } from '../../model/words.ts'
 import type { Database } from '../database.ts'
 import { edgeCondition, SERIES_COLUMNS } from '../series.ts'
-import { second, sql } from '../sql.ts'
-import { startsInAny } from './attempts.ts'
-import { ROW_BUDGET, type Sample, slicesOf, storedRows } from './sample.ts'
+import { type Sql, sql, startsWithin } from '../sql.ts'
+import { ERROR_PATTERN } from './error-text.ts'
 
 /** An attempt's error, in one column. */
 export const ERROR_PARTS = sql`(status_code, toString(error_type), error_message)`
@@ -17,76 +15,69 @@ export function errorLine([statusCode, errorType, errorMessage]: ErrorParts): st
   return clip(errorText({ statusCode, errorType, errorMessage }).replace(/\s+/g, ' '), 300) || null
 }
 
-interface ErrorRow extends Series {
+/** One error of one series. Texts that differ only in numbers and IDs are one error. */
+export interface ErrorRow extends OperationSeries {
   permanent: number
+  /** Attempts. It is an estimate for a series with more than `TEXTS_PER_SERIES` failures. */
   count: number
+  pattern: string
+  /** The latest attempt's. */
   parts: ErrorParts
 }
 
-/** Each read, and the errors that a place must show in it to need no further one. A busy outage shows in the first. */
-const READS = [
-  { rows: ROW_BUDGET / 10, enough: 10 },
-  { rows: ROW_BUDGET, enough: 1 },
-]
+/** Masking texts is the costly step, and this many rank a series' errors well enough. */
+const TEXTS_PER_SERIES = 2000
+const ERRORS_PER_SERIES = 20
+const SERIES_HASH = sql`cityHash64(${SERIES_COLUMNS})`
 
-/** The errors in the range, by the key of each place. Resent spans may count twice, which a ranking can bear. */
+/**
+ * The commonest errors in the range, by the key of each series. Aborts are left out. A busy series is sampled by a
+ * hash of its spans' IDs, so the answer for one series never depends on another's traffic.
+ */
 export async function commonErrors(
   db: Database,
-  places: readonly Series[],
+  seriesList: readonly Series[],
   range: Range,
 ): Promise<Map<string, ErrorRow[]>> {
-  const found = new Map<string, ErrorRow[]>()
-  let unheard = places
-  const read = async ({ ranges, share }: Sample, enough: number): Promise<void> => {
-    const byEdge = groupBy(await readErrors(db, unheard, ranges), edgeKey)
-    unheard = unheard.filter((place) => {
-      const own = (byEdge.get(edgeKey(place)) ?? []).filter(
-        (row) => (place.operation ?? row.operation) === row.operation,
-      )
-      if (own.length > 0)
-        found.set(
-          seriesKey(place),
-          own.map((row) => ({ ...row, count: row.count / share })),
-        )
-      return sumOf(own, (row) => row.count) < enough
-    })
-  }
-
-  const stored = await storedRows(db, [range])
-  for (const { rows, enough } of READS) {
-    await read(slicesOf([range], rows / stored), enough)
-    if (rows >= stored || unheard.length === 0) return found
-  }
-  // A quiet place's few errors can fall between the slices.
-  await read({ ranges: await worstBuckets(db, unheard, range), share: 1 }, 0)
-  return found
-}
-
-/** For each series of these places, the part of the range in which the rollups show most of its failures. */
-async function worstBuckets(db: Database, places: readonly Series[], { from, to }: Range): Promise<Range[]> {
-  const rows = await db.query<{ start: number }>(sql`
-    SELECT DISTINCT toUInt32(argMax(bucket, attempts - successes)) * 1000 AS start FROM rollup_10s
-    WHERE bucket > ${second(from - BUCKET_MS)} AND bucket < ${second(to + 999)} AND attempts > successes AND ${edgeCondition(places)}
-    GROUP BY ${SERIES_COLUMNS}`)
-  return rows.map(({ start }) => ({ from: Math.max(start, from), to: Math.min(start + BUCKET_MS, to) }))
-}
-
-function readErrors(db: Database, places: readonly Series[], ranges: readonly Range[]): Promise<ErrorRow[]> {
-  return db.query<ErrorRow>(sql`
-    SELECT environment, service, dependency, operation, error_class = 'permanent' AS permanent,
-      sum(weight) AS count, argMax(${ERROR_PARTS}, folded = 0) AS parts
+  const failed = sql`${startsWithin(range)} AND ${edgeCondition(seriesList)} AND outcome != 'success'`
+  const oneIn = await samplingOf(db, failed)
+  // FINAL would hold every text of a storm in memory, sampled or not.
+  const rows = await db.query<ErrorRow>(sql`
+    SELECT ${SERIES_COLUMNS}, error_class = 'permanent' AS permanent, ${ERROR_PATTERN} AS pattern,
+      uniqExactIf(span_id, folded = 0) * any(${oneIn}) + sum(folded) AS count,
+      argMax(${ERROR_PARTS}, (folded = 0, start_time)) AS parts
     FROM attempts
-    WHERE ${startsInAny(ranges)} AND ${edgeCondition(places)} AND outcome != 'success' AND stop_reason != 'aborted'
-    GROUP BY environment, service, dependency, operation, permanent, status_code, error_type
-    ORDER BY count DESC LIMIT 20000`)
+    PREWHERE ${failed} AND stop_reason != 'aborted' AND (folded > 0 OR cityHash64(span_id) % ${oneIn} = 0)
+    GROUP BY ${SERIES_COLUMNS}, permanent, status_code, error_type, pattern
+    ORDER BY count DESC LIMIT ${ERRORS_PER_SERIES} BY ${SERIES_COLUMNS}`)
+  const byEdge = groupBy(rows, edgeKey)
+  return new Map(
+    seriesList.flatMap((series) => {
+      const own = byEdge.get(edgeKey(series))?.filter((row) => (series.operation ?? row.operation) === row.operation)
+      return own?.length ? [[seriesKey(series), own]] : []
+    }),
+  )
+}
+
+/** An expression for how many failures of a row's series each one that is read stands for. */
+async function samplingOf(db: Database, failed: Sql): Promise<Sql> {
+  const busy = await db.query<{ series: string; failures: number }>(sql`
+    SELECT toString(${SERIES_HASH}) AS series, count() AS failures FROM attempts WHERE ${failed} AND folded = 0
+    GROUP BY ${SERIES_COLUMNS} HAVING failures > ${TEXTS_PER_SERIES}`)
+  if (busy.length === 0) return sql`1`
+  const oneIn = busy.map(({ failures }) => Math.ceil(failures / TEXTS_PER_SERIES))
+  return sql`transform(${SERIES_HASH}, ${busy.map(({ series }) => BigInt(series))}::Array(UInt64), ${oneIn}, 1)`
 }
 
 /** The error that most attempts met, of the kind asked for where there is one. */
 export function leadingError(rows: readonly ErrorRow[], permanent: boolean): string | null {
   const named = rows.filter((row) => errorLine(row.parts) !== null)
   const ofKind = named.filter((row) => Boolean(row.permanent) === permanent)
-  const kinds = groupBy(ofKind.length > 0 ? ofKind : named, (row) => row.parts.slice(0, 2).join(' '))
+  const errors = groupBy(
+    ofKind.length > 0 ? ofKind : named,
+    ({ parts, pattern }) => `${parts[0]} ${parts[1]} ${pattern}`,
+  )
   const total = (group: ErrorRow[]): number => sumOf(group, (row) => row.count)
-  const [commonest] = [...kinds.values()].sort((a, b) => total(b) - total(a))
+  const [commonest] = [...errors.values()].sort((a, b) => total(b) - total(a))
   return commonest?.[0] ? errorLine(commonest[0].parts) : null
 }

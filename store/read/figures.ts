@@ -1,21 +1,27 @@
 import { BUCKET_MS, ERROR_CLASSES, type ErrorClass, STOP_REASONS, type StopReason } from '@retrylens/sdk/attributes'
+import { distinct } from '../../model/lists.ts'
 import type { Range } from '../../model/range.ts'
-import type { SeriesFilter, SeriesKey } from '../../model/series.ts'
+import type { AttemptFilter, GroupKey, SeriesFilter } from '../../model/series.ts'
+import type { Team } from '../../model/teams.ts'
 import { ceilTo, DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 import type { Database } from '../database.ts'
+import { teamSql } from '../patterns.ts'
 import { millisecondsOfBin } from '../rollup/histogram.ts'
-import { SCALAR_MEASURES } from '../rollup/measures.ts'
+import { MEASURE_COLUMNS, MEASURES_OF_ATTEMPTS, SCALAR_MEASURES } from '../rollup/measures.ts'
 import { type Coverage, planTiers, tiersFor } from '../rollup/plan.ts'
-import { seriesCondition } from '../series.ts'
-import { join, or, raw, type Sql, second, sql } from '../sql.ts'
+import { attemptCondition, seriesCondition } from '../series.ts'
+import { join, or, raw, type Sql, second, sql, startsWithin } from '../sql.ts'
 
 export interface FiguresQuery {
   /** Epoch milliseconds; `to` is excluded. */
   from: number
   to: number
   stepMs?: number | undefined
-  filter?: SeriesFilter | undefined
-  groupBy?: readonly SeriesKey[] | undefined
+  /** With a version, as with a grouping by it, the figures reach back only as far as attempts are kept. */
+  filter?: AttemptFilter | undefined
+  groupBy?: readonly GroupKey[] | undefined
+  /** For a grouping by team. */
+  teams?: readonly Team[] | undefined
   percentiles?: boolean | undefined
 }
 
@@ -25,7 +31,7 @@ export interface Percentiles {
   p99: number
 }
 
-export interface FiguresRow extends SeriesFilter {
+export interface FiguresRow extends Partial<Record<GroupKey, string>> {
   time?: number
   attempts: number
   calls: number
@@ -52,24 +58,30 @@ export interface Figures extends Range {
   rows: FiguresRow[]
 }
 
-type StoredRow = SeriesFilter & { time?: number; durations?: number[]; backoffs?: number[] } & Record<
-    `all_${string}`,
-    number
-  >
+type StoredRow = Partial<Record<`by_${GroupKey}`, string>> & {
+  time?: number
+  durations?: number[]
+  backoffs?: number[]
+} & Record<`all_${string}`, number>
 
+/** Exact figures, a row for each group and step that had attempts. They are at most a few seconds behind ingest. */
 export async function readFigures(db: Database, coverage: Coverage, query: FiguresQuery): Promise<Figures> {
   const { from, to, stepMs } = widen(query, coverage)
-  const groupBy = query.groupBy ?? []
-  const keys = [...(stepMs === undefined ? [] : ['time']), ...groupBy].map(raw)
+  const { groupBy = [], filter = {}, teams = [] } = query
+  const source =
+    filter.version !== undefined || groupBy.includes('version')
+      ? rolledUpAttempts({ from, to }, stepMs, groupBy, filter)
+      : rollupRows({ from, to }, stepMs, coverage, filter)
+  const keys = [...(stepMs === undefined ? [] : ['time']), ...groupBy.map((key) => `by_${key}`)].map(raw)
   const columns = [
     ...(stepMs === undefined ? [] : [sql`intDiv(toUInt32(bucket), ${stepMs / 1000}) * ${stepMs} AS time`]),
-    ...groupBy.map(raw),
+    ...groupBy.map((key) => sql`${key === 'team' ? teamSql(teams) : columnOf(key)} AS ${raw(`by_${key}`)}`),
     ...SCALAR_MEASURES.map(({ column, combined }) => sql`${combined} AS ${raw(`all_${column}`)}`),
     ...(query.percentiles ? [percentilesOf('duration'), percentilesOf('backoff')] : []),
   ]
   const rows = await db.query<StoredRow>(sql`
     SELECT ${join(columns)}
-    FROM (${rollupRows({ from, to }, stepMs, coverage, query.filter ?? {})})
+    FROM (${source})
     ${keys.length === 0 ? sql`` : sql`GROUP BY ${join(keys)} HAVING all_attempts > 0 ORDER BY ${join(keys)}`}`)
   return { from, to, stepMs, rows: rows.map((row) => toFiguresRow(row, groupBy)) }
 }
@@ -97,12 +109,35 @@ export function rollupRows(range: Range, stepMs: number | undefined, coverage: C
   return join(selects, ' UNION ALL ')
 }
 
+/** The column that a key is read from. */
+function columnOf(key: GroupKey): Sql {
+  return raw(key === 'version' ? 'service_version' : key === 'team' ? 'service' : key)
+}
+
+/** Rows like a rollup's, made on the spot, since rollups have no version. The empty first part names the columns. */
+function rolledUpAttempts(
+  range: Range,
+  stepMs: number | undefined,
+  groupBy: readonly GroupKey[],
+  filter: AttemptFilter,
+): Sql {
+  const keys = distinct(groupBy.map((key) => columnOf(key).text)).map(raw)
+  const step = (stepMs ?? 0) / 1000
+  const bucket = stepMs ? sql`intDiv(toUInt32(start_time), ${step}) * ${step}` : sql`materialize(0)`
+  return sql`
+    SELECT ${join([sql`bucket`, ...keys.map((key) => sql`'' AS ${key}`)])}, ${MEASURE_COLUMNS} FROM rollup_10s WHERE 0
+    UNION ALL
+    SELECT ${join([sql`toDateTime(${bucket}, 'UTC') AS bucket`, ...keys])}, ${MEASURES_OF_ATTEMPTS}
+    FROM attempts FINAL WHERE ${startsWithin(range)} AND ${attemptCondition(filter)}
+    GROUP BY ${join([sql`bucket`, ...keys])}`
+}
+
 function percentilesOf(name: string): Sql {
   return raw(`if(max(notEmpty(${name}_bins)),
     quantilesExactWeightedArray(0.5, 0.95, 0.99)(${name}_bins, ${name}_counts), []) AS ${name}s`)
 }
 
-function toFiguresRow(stored: StoredRow, groupBy: readonly SeriesKey[]): FiguresRow {
+function toFiguresRow(stored: StoredRow, groupBy: readonly GroupKey[]): FiguresRow {
   const count = (column: string): number => stored[`all_${column}`] ?? 0
   const countsOf = (prefix: string, names: readonly string[]): Record<string, number> => {
     const counts: Record<string, number> = {}
@@ -126,7 +161,7 @@ function toFiguresRow(stored: StoredRow, groupBy: readonly SeriesKey[]): Figures
     quotaCapacity: stored.all_quota_capacity ?? null,
   }
   if (stored.time !== undefined) row.time = stored.time
-  for (const key of groupBy) row[key] = stored[key]
+  for (const key of groupBy) row[key] = stored[`by_${key}`]
   if (stored.durations) row.durationMs = toPercentiles(stored.durations)
   if (stored.backoffs) row.backoffMs = toPercentiles(stored.backoffs)
   return row

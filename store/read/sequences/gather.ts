@@ -1,14 +1,15 @@
-import type { Store } from '../../store/index.ts'
-import { secondsWithIds, startsInSeconds } from '../../store/read/id-index.ts'
-import { oneOf, or, type Sql, sql } from '../../store/sql.ts'
-import { type AttemptRow, callOf, type Hit, inSequences, readRows } from './rows.ts'
+import type { Store } from '../../index.ts'
+import { oneOf, or, type Sql, sql } from '../../sql.ts'
+import { secondsWithIds, startsInSeconds } from '../id-index.ts'
+import { groupIntoCalls } from './calls.ts'
+import { type AttemptRow, type CallRows, type Hit, inSequences, readRows } from './rows.ts'
 
 const MAX_ATTEMPTS = 50_000
 const MAX_DEPTH = 32
 
 export interface Calls {
-  /** By call, each attempt once. */
-  attempts: Map<string, AttemptRow[]>
+  /** Each attempt once, in its latest form. */
+  calls: CallRows[]
   truncated: boolean
 }
 
@@ -22,15 +23,11 @@ export async function gatherCalls(
   isHit: Sql,
   nested: boolean,
 ): Promise<Calls> {
-  const attempts = new Map<string, AttemptRow[]>()
-  const positions = new Set<string>()
+  const byPosition = new Map<string, AttemptRow>()
   const add = (row: AttemptRow): void => {
-    if (positions.has(row.position)) return
-    positions.add(row.position)
-    const known = attempts.get(callOf(row))
-    if (known) known.push(row)
-    else attempts.set(callOf(row), [row])
+    if (row.outcome !== 'failure' || !byPosition.has(row.position)) byPosition.set(row.position, row)
   }
+  const whole = (truncated: boolean): Calls => ({ calls: groupIntoCalls(byPosition.values()), truncated })
   for (const hit of hits) if ('outcome' in hit) add(hit)
 
   const asked = new Set<string>()
@@ -46,8 +43,8 @@ export async function gatherCalls(
     const related = or([inSequences(ids), ...(nested ? [oneOf(sql`parent_sequence_id`, ids)] : [])])
     const rows = await readRows(db, isHit, sql`${startsInSeconds(seconds)} AND ${related}`, sql`LIMIT ${MAX_ATTEMPTS}`)
     rows.forEach(add)
-    if (Math.max(rows.length, positions.size) >= MAX_ATTEMPTS) return { attempts, truncated: true }
+    if (Math.max(rows.length, byPosition.size) >= MAX_ATTEMPTS) return whole(true)
     found = rows
   }
-  return { attempts, truncated: false }
+  return whole(false)
 }

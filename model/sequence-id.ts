@@ -1,0 +1,7 @@
+/**
+ * Whether a sequence ID is long and varied enough to be random. Other senders may number their calls 1, 2, 3 in each
+ * process, and such an ID names a call only together with its trace or correlation ID.
+ */
+export function isRandomId(id: string): boolean {
+  return id.length >= 16 && /\D/.test(id)
+}
