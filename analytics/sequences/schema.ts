@@ -65,6 +65,10 @@ const sequenceSchema = z
     dependency: z.string(),
     operation: z.string(),
     library: z.string().nullable(),
+    libraryVersion: z.string().nullable(),
+    inferred: z
+      .boolean()
+      .describe('The attempts were tied together from the requests alone. No library or caller said so.'),
     idempotent: z.boolean().nullable(),
     idempotencyKeyHash: z.string().nullable(),
     maxAttempts: z.number().int().nullable(),

@@ -17,6 +17,8 @@ export function toSequence(rows: CallRows): Sequence {
     dependency: first.dependency,
     operation: first.operation,
     library: first.library || null,
+    libraryVersion: first.library_version || null,
+    inferred: rows.some((row) => row.inferred),
     idempotent: idempotent === undefined ? null : idempotent === 'yes',
     idempotencyKeyHash: first.idempotency_key_hash || null,
     maxAttempts: last.max_attempts || null,

@@ -29,7 +29,7 @@ export interface ApiDeps {
 /** Every route under /api/v1, and the document that describes them. */
 export function createApi(deps: ApiDeps): OpenAPIHono {
   const api = createRouter()
-  for (const name of ['findings', 'policy', 'timeline']) api.use(`/api/v1/${name}`, withLatestAttempts(deps.store))
+  for (const name of ['timeline']) api.use(`/api/v1/${name}`, withLatestAttempts(deps.store))
   const routes = createRouter()
   routes.route('/', ratesRoutes(deps))
   routes.route('/', breakdownRoutes(deps))

@@ -7,7 +7,7 @@ import { ceilTo, DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../model/time.ts
 import type { Database } from '../database.ts'
 import { teamSql } from '../patterns.ts'
 import { millisecondsOfBin } from '../rollup/histogram.ts'
-import { MEASURE_COLUMNS, MEASURES_OF_ATTEMPTS, SCALAR_MEASURES } from '../rollup/measures.ts'
+import { MEASURES, SCALAR_MEASURES } from '../rollup/measures.ts'
 import { type Coverage, planTiers, tiersFor } from '../rollup/plan.ts'
 import { attemptCondition, seriesCondition } from '../series.ts'
 import { join, or, raw, type Sql, second, sql, startsWithin } from '../sql.ts'
@@ -114,7 +114,7 @@ function columnOf(key: GroupKey): Sql {
   return raw(key === 'version' ? 'service_version' : key === 'team' ? 'service' : key)
 }
 
-/** Rows like a rollup's, made on the spot, since rollups have no version. The empty first part names the columns. */
+/** Rows like a rollup's, made on the spot, since rollups have no version. */
 function rolledUpAttempts(
   range: Range,
   stepMs: number | undefined,
@@ -124,12 +124,13 @@ function rolledUpAttempts(
   const keys = distinct(groupBy.map((key) => columnOf(key).text)).map(raw)
   const step = (stepMs ?? 0) / 1000
   const bucket = stepMs ? sql`intDiv(toUInt32(start_time), ${step}) * ${step}` : sql`materialize(0)`
+  const made = MEASURES.map(({ column, ofAttempts }) => sql`${ofAttempts} AS ${raw(`made_${column}`)}`)
+  const named = MEASURES.map(({ column }) => raw(`made_${column} AS ${column}`))
   return sql`
-    SELECT ${join([sql`bucket`, ...keys.map((key) => sql`'' AS ${key}`)])}, ${MEASURE_COLUMNS} FROM rollup_10s WHERE 0
-    UNION ALL
-    SELECT ${join([sql`toDateTime(${bucket}, 'UTC') AS bucket`, ...keys])}, ${MEASURES_OF_ATTEMPTS}
+    SELECT ${join([sql`bucket`, ...keys, ...named])} FROM (
+    SELECT ${join([sql`toDateTime(${bucket}, 'UTC') AS bucket`, ...keys, ...made])}
     FROM attempts FINAL WHERE ${startsWithin(range)} AND ${attemptCondition(filter)}
-    GROUP BY ${join([sql`bucket`, ...keys])}`
+    GROUP BY ${join([sql`bucket`, ...keys])})`
 }
 
 function percentilesOf(name: string): Sql {

@@ -53,7 +53,7 @@ const FOLDED_DURATIONS = sql`arrayMap(
   pair -> ${entry(binOfMicroseconds(sql`toFloat64OrZero(splitByChar(':', pair)[1]) * 1000`), sql`toUInt64OrZero(splitByChar(':', pair)[2])`)},
   arrayFlatten(arrayMap(pairs -> splitByChar(',', pairs), groupArrayIf(folded_durations_ms, folded_durations_ms != ''))))`
 
-const MEASURES: Measure[] = [
+export const MEASURES: Measure[] = [
   ...SCALAR_MEASURES,
   ...histogram('duration', sql`arrayConcat(${entriesOf(sql`duration_us`, sql`folded = 0`)}, ${FOLDED_DURATIONS})`),
   ...histogram(

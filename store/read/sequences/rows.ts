@@ -19,6 +19,8 @@ export interface AttemptRow extends Hit, OperationSeries {
   duration_us: number
   service_version: string
   library: string
+  library_version: string
+  inferred: boolean
   /** Empty where it is the trace ID. */
   own_correlation_id: string
   parent_sequence_id: string
@@ -58,7 +60,7 @@ export function readRows(db: Database, isHit: Sql, where: Sql, ending: Sql): Pro
   return read(
     db,
     sql`, ${isHit} AS hit, duration_us, environment, service, dependency, operation, service_version, library,
-      own_correlation_id, parent_sequence_id, attempt, max_attempts, outcome, stop_reason, error_class, error_type, error_message,
+      library_version, inferred, own_correlation_id, parent_sequence_id, attempt, max_attempts, outcome, stop_reason, error_class, error_type, error_message,
       status_code, backoff_ms, planned_backoff_ms, retry_after_ms, idempotent, idempotency_key_hash, quota_available,
       quota_capacity
     FROM attempts PREWHERE folded = 0 AND ${where} ${ending}`,
