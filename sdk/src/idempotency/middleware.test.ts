@@ -1,8 +1,3 @@
-import { spawn } from 'node:child_process'
-import { once } from 'node:events'
-import { existsSync, mkdtempSync, rmSync } from 'node:fs'
-import { tmpdir } from 'node:os'
-import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { getRequestListener } from '@hono/node-server'
 import express from 'express'
@@ -12,6 +7,7 @@ import { createClient } from 'redis'
 import { afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { outsideProgram } from '../../../test/outside.ts'
 import { serveForTest } from '../../test/program.ts'
+import { startRedis } from '../../test/redis.ts'
 import {
   expressIdempotency,
   honoIdempotency,
@@ -66,17 +62,9 @@ let socket = ''
 
 beforeAll(async () => {
   if (!redisServer) return
-  const folder = mkdtempSync(join(tmpdir(), 'redis-'))
-  socket = join(folder, 'socket')
-  const server = spawn(redisServer, ['--port', '0', '--unixsocket', socket, '--save', '', '--dir', folder], {
-    stdio: 'ignore',
-  })
-  await vi.waitUntil(() => existsSync(socket), { timeout: 30_000 })
-  return async () => {
-    server.kill()
-    await once(server, 'exit')
-    rmSync(folder, { recursive: true })
-  }
+  const redis = await startRedis(redisServer)
+  socket = redis.socket
+  return redis.stop
 })
 afterEach(() => vi.restoreAllMocks())
 
