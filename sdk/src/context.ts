@@ -19,7 +19,7 @@ export function withCorrelationId<T>(id: string | number, work: () => T): T {
   const outer = currentScope()
   // An absent header, passed on from JavaScript, must not file unrelated calls under "undefined".
   const correlationId = String(id ?? '') || outer.correlationId
-  return state.scopes.run({ correlationId, attempt: outer.attempt }, work)
+  return state.scopes.run({ correlationId, attempt: outer.attempt, inbound: outer.inbound }, work)
 }
 
 /**

@@ -1,5 +1,14 @@
-import { Call } from './recorder/call.ts'
-import { type Attempt, activeAttempt, currentScope, type Watched, watch } from './recorder/index.ts'
+import { RecordedCall } from './recorder/call.ts'
+import {
+  type Attempt,
+  activeAttempt,
+  type Call,
+  type CallOptions,
+  currentScope,
+  type Watched,
+  warnOnce,
+  watch,
+} from './recorder/index.ts'
 
 export interface ObserveOptions {
   /** What is being done, such as `charge`. Keep IDs out of it. */
@@ -16,6 +25,10 @@ export interface ObserveOptions {
   correlationId?: string | number | undefined
   /** What does the retrying, such as `p-retry`. */
   library?: string | undefined
+  /** Continues a call across deliveries or processes. Give the same ID, such as a job's, each time. */
+  sequenceId?: string | number | undefined
+  /** With `sequenceId`: which attempt this delivery is, from 1. Default 1. */
+  attempt?: number | undefined
 }
 
 /** Runs one try and records it. The result or error passes through. */
@@ -32,7 +45,7 @@ export type RunAttempt = <T>(work: () => T) => Watched<T>
  */
 export function observe<T>(options: ObserveOptions, body: (attempt: RunAttempt) => T): Watched<T> {
   const scope = currentScope()
-  let call = new Call(options, scope)
+  let call: Call = new RecordedCall({ ...options, ...continuationOf(options) }, scope)
   const { order } = call
   const end = (): void => {
     // So a `retry` around this does not multiply its retries. Adapters do no such thing: `register` changes nothing.
@@ -42,11 +55,27 @@ export function observe<T>(options: ObserveOptions, body: (attempt: RunAttempt) 
   const attempt: RunAttempt = (work) => {
     if (call.succeeded) {
       end()
-      call = new Call(options, scope, call)
+      call = new RecordedCall(options, scope, call)
     }
     return call.attempt(takeOver(call, order)).wrap(work)
   }
   return watch(() => body(attempt), end, end)
+}
+
+function continuationOf({ sequenceId, attempt = 1, correlationId }: ObserveOptions): Partial<CallOptions> {
+  const id = String(sequenceId ?? '')
+  // Queues hand over their counts as text.
+  const number = Number(attempt)
+  if (id && Number.isSafeInteger(number) && number >= 1) {
+    return { continues: { sequenceId: id, attempt: number }, correlationId: correlationId ?? id }
+  }
+  if (id || number !== 1) {
+    warnOnce(
+      'continuation',
+      'observe needs both a sequenceId and an attempt from 1 to continue a call. It began a new one.',
+    )
+  }
+  return {}
 }
 
 /**
@@ -62,6 +91,7 @@ function takeOver(observer: Call, observedSince: number): Attempt | undefined {
     call.observer = observer
     call.recording = false
     observer.library ??= call.library
+    observer.libraryVersion ??= call.libraryVersion
     observer.dependency ??= call.dependency
     observer.idempotent ??= call.idempotent
     observer.idempotencyKey ??= call.idempotencyKey

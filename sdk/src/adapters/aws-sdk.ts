@@ -112,7 +112,7 @@ function addTo(stack: Stack, config: Config): void {
       const { strategy, maxAttempts } = policy ?? {}
       if (!isLayer(maxAttempts)) return next({ ...args, [CALL]: null })
       const operation = context.commandName?.replace(/Command$/, '') ?? LIBRARY
-      const call = beginCall({ operation, dependency: config.serviceId, library: LIBRARY, maxAttempts })
+      const call = beginCall({ kind: 'client', operation, dependency: config.serviceId, library: LIBRARY, maxAttempts })
       try {
         const result = await next({ ...args, [CALL]: call })
         noteQuota(call, strategy)

@@ -27,7 +27,7 @@ export function isLayer(maxAttempts: number | undefined): boolean {
 
 /** Begins the call of an HTTP client. It gets its names from `describeRequest`. */
 export function beginRequest(library: string, maxAttempts: number | undefined): Call | undefined {
-  return isLayer(maxAttempts) ? beginCall({ operation: library, library, maxAttempts }) : undefined
+  return isLayer(maxAttempts) ? beginCall({ kind: 'client', operation: library, library, maxAttempts }) : undefined
 }
 
 /** Names a call after its first request. Later ones may be redirected or sent to a fallback, and stay in its series. */
@@ -45,7 +45,7 @@ export function describeRequest(call: Call, { method, url, base, headers }: Sent
  * to the application's tracing. Before Node 24, merely using async context makes every promise in the process dearer.
  */
 export function sendDirectly<T>(attempt: Attempt, send: () => T): T {
-  return attempt.call.otelContext ? attempt.run(send) : send()
+  return attempt.run(send)
 }
 
 export function usedAllAttempts(call: Call): boolean {

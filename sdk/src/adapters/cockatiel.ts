@@ -73,7 +73,7 @@ export function watchCockatiel(RetryPolicy: { prototype: object }): void {
       const operation = callerName(execute, work)
       const begun = safely(LIBRARY, () => {
         const maxAttempts = attemptsFor(this.options.maxAttempts)
-        const call = beginCall({ operation, library: LIBRARY, maxAttempts })
+        const call = beginCall({ operation, placeholder: true, library: LIBRARY, maxAttempts })
         return { call, view: viewFor(call, this, signal) }
       })
       if (!begun) return original.call(this, work, signal)

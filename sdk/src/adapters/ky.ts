@@ -1,8 +1,6 @@
 import { type Call, watch } from '../recorder/index.ts'
-import { isNodesFetch } from '../recorder/responses.ts'
-import { attemptsFor, beginRequest, describeRequest, type Ending, endCall, sendDirectly, timedOut } from './call.ts'
+import { attemptsFor, beginRequest, describeRequest, type Ending, endCall, timedOut } from './call.ts'
 import { type AnyFunction, patchMethod, safely, wrapOnce } from './patch.ts'
-import { dispatchers } from './undici.ts'
 
 const LIBRARY = 'ky'
 const DEFAULT_RETRIES = 2
@@ -46,9 +44,7 @@ function watchFetch(call: Call, options: Options, ending: Ending): Fetch {
     const failed = (error: unknown): void =>
       attempt.fail(request.signal.aborted && !ending.signal?.aborted ? timedOut() : error)
     const send = (): Promise<Response> => fetch(request, init)
-    // Inside another attempt, async context is on anyway.
-    const isDirect = !call.enclosing && isNodesFetch(fetch) && !dispatchers.anyRetries
-    return watch(() => (isDirect ? sendDirectly(attempt, send) : attempt.run(send)), answered, failed)
+    return watch(() => attempt.run(send), answered, failed)
   }
   watched[ORIGINAL] = fetch
   return watched

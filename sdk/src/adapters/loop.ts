@@ -19,7 +19,7 @@ export function watchLoop<F extends AnyFunction, Options>(retry: F, library: Loo
     if (typeof work !== 'function') return Reflect.apply(original, self, args)
     const operation = callerName(apply, work)
     const call = safely(library.name, () =>
-      beginCall({ operation, library: library.name, maxAttempts: library.maxAttempts(options) }),
+      beginCall({ operation, placeholder: true, library: library.name, maxAttempts: library.maxAttempts(options) }),
     )
     if (!call) return Reflect.apply(original, self, args)
     return library.follow(call, work, (standIn) => Reflect.apply(original, self, [standIn, ...args.slice(1)]), options)

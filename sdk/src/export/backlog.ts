@@ -1,5 +1,5 @@
-import type { Call } from '../recorder/call.ts'
 import type { AttemptSpan } from '../recorder/state.ts'
+import type { Call } from '../recorder/types.ts'
 import { warnOnce } from '../recorder/warn.ts'
 import { Summaries } from './summaries.ts'
 

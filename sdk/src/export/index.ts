@@ -1,7 +1,7 @@
-import type { Attempt } from '../recorder/attempt.ts'
-import { watchResponses } from '../recorder/responses.ts'
+import { concludeOpen, reportOpen, settleOpen } from '../recorder/open.ts'
 import { type Sink, shared, state } from '../recorder/state.ts'
 import { warnOnce } from '../recorder/warn.ts'
+import { watchRequests } from '../requests/index.ts'
 import { Backlog } from './backlog.ts'
 import { beforeExit } from './exit.ts'
 import { OtlpTransport } from './otlp.ts'
@@ -26,10 +26,6 @@ export interface Telemetry {
 const DEFAULT_ENDPOINT = 'http://127.0.0.1:4318'
 const FLUSH_PATIENCE_MS = 5000
 const EXIT_PATIENCE_MS = 700
-/** A failed attempt with no sequel by now belongs to a call that was abandoned. */
-const MAX_UNDECIDED_MS = 10 * 60_000
-const MAX_UNDECIDED = 250_000
-const SWEEP_INTERVAL_MS = 10_000
 
 const OFF: Telemetry = { flush: async () => {}, shutdown: async () => {} }
 
@@ -68,9 +64,16 @@ function createExport(initial: StartOptions): typeof running.export {
   const backlog = new Backlog()
   const sender = new Sender(backlog, transport, resourceOf(options))
   const sampler = samplerFromEnvironment()
-  const undecided = new Set<Attempt>()
+  let reporting: NodeJS.Timeout | undefined
   const sink: Sink = {
-    undecided,
+    holds: true,
+    wake() {
+      if (reporting) return
+      reporting = setTimeout(() => {
+        reporting = undefined
+        reportOpen()
+      }, 250).unref()
+    },
     sample: (traceSampled) => sampler(traceSampled) && !backlog.crowded,
     add(span) {
       backlog.add(span)
@@ -82,16 +85,9 @@ function createExport(initial: StartOptions): typeof running.export {
     },
   }
 
-  const abandon = (endedBefore: number): void => {
-    for (const attempt of undecided) {
-      if (undecided.size <= MAX_UNDECIDED && (attempt.endedAt ?? 0) > endedBefore) return
-      attempt.conclude('failure')
-    }
-  }
-  const sweep = setInterval(() => abandon(performance.now() - MAX_UNDECIDED_MS), SWEEP_INTERVAL_MS).unref()
-  const stopWatchingResponses = watchResponses()
+  const stopWatchingResponses = watchRequests()
   const stopWatchingExit = beforeExit(() => {
-    abandon(Infinity)
+    concludeOpen()
     if (sender.isIdle) return false
     // That try may have held the process for as long as a connection is given.
     if (sender.hasJustTimedOut) {
@@ -105,10 +101,9 @@ function createExport(initial: StartOptions): typeof running.export {
 
   let stopped: Promise<void> | undefined
   const stop = async (): Promise<void> => {
-    abandon(Infinity)
+    concludeOpen()
     state.sink = undefined
     running.export = undefined
-    clearInterval(sweep)
     stopWatchingResponses()
     stopWatchingExit()
     await sender.finish(FLUSH_PATIENCE_MS)
@@ -117,7 +112,10 @@ function createExport(initial: StartOptions): typeof running.export {
   state.sink = sink
   return {
     telemetry: {
-      flush: async () => void (await (stopped ?? sender.flush(FLUSH_PATIENCE_MS))),
+      flush: async () => {
+        settleOpen()
+        await (stopped ?? sender.flush(FLUSH_PATIENCE_MS))
+      },
       shutdown: () => (stopped ??= stop()),
     },
     configure(changes) {

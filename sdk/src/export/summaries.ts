@@ -1,9 +1,9 @@
 import type { Attributes } from '@opentelemetry/api'
 import { ATTR, BUCKET_MS, FOLDED_NAME } from '../attributes.ts'
-import type { Call } from '../recorder/call.ts'
 import { newSpanId, newTraceId } from '../recorder/ids.ts'
 import type { AttemptSpan } from '../recorder/state.ts'
 import { bounded, MAX_NAME } from '../recorder/text.ts'
+import type { Call } from '../recorder/types.ts'
 import { warnOnce } from '../recorder/warn.ts'
 
 /** Past this many, new names fold into one. Past twice as many, which takes hours without a collector, counts are lost. */

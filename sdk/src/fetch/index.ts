@@ -77,6 +77,7 @@ export function createFetch(options?: FetchOptions): typeof fetch {
       return send(request ?? address, { ...fixedInit, signal: canAbort ? context.signal : null })
     }
     const sequence: Sequence<Response> = new Sequence(attempt, settings, throttles, names.dependency, {
+      url,
       signal,
       idempotencyKey,
       refine: (failure, result) =>

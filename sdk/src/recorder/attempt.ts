@@ -1,39 +1,45 @@
 import { type Context, context, type Span } from '@opentelemetry/api'
 import type { Outcome } from '../attributes.ts'
 import { statusOfResponse } from '../classify/index.ts'
-import type { Call } from './call.ts'
+import { real } from '../real.ts'
 import { contextOf, startCopy } from './copy.ts'
 import { emit } from './emit.ts'
-import { describeFailure, type Failure, type HttpAnswer } from './failure.ts'
+import { describeFailure } from './failure.ts'
+import { allowFrames, restoreFrames } from './frames.ts'
 import { newSpanId } from './ids.ts'
+import { dropParts, enterLayer, mergeParts, passOnEnding } from './layers.ts'
+import { close, keepOpen } from './open.ts'
+import { outcomeOf } from './outcome.ts'
 import { state } from './state.ts'
-import { type Watched, watch } from './watch.ts'
+import type { Attempt, Call, Failure, Inbound, SpanIdentity, Watched } from './types.ts'
+import { watch } from './watch.ts'
 
-/** One try. Only the first of `succeed`, `fail`, `failAs` and `settle` counts. */
-export class Attempt {
+export class RecordedAttempt implements Attempt {
   readonly call: Call
-  /** From 1. */
-  readonly number: number
   readonly correlationId: string | undefined
+  readonly inbound: Inbound | undefined
+  readonly plannedBackoffMs: number | undefined
+  number: number
   running = true
-  /** What `retry` imposes on the calls inside this attempt. The recorder only carries it. */
   limits: object | undefined = undefined
-  /** A call inside this attempt has used up its own retries. */
   innerGaveUp = false
-  /** It may be refined until the next attempt begins or the call ends. */
   failure: Failure | undefined = undefined
-
-  // The rest of the fields are the recorder's own. Times are those of `performance.now()`.
+  statusCode: number | undefined = undefined
   startedAt = 0
   endedAt: number | undefined = undefined
-  backoffMs = 0
-  readonly plannedBackoffMs: number | undefined
-  statusCode: number | undefined = undefined
-  lastResponse: HttpAnswer | undefined = undefined
-  sentRequest = false
-  /** Its span in the application's trace. */
+  backoffMs: number | undefined = 0
   copy: Span | undefined = undefined
-  private decided = false
+  parts: Attempt[] | undefined = undefined
+  heldBy: Attempt | undefined = undefined
+  mergedInto: Attempt | undefined = undefined
+  request: Attempt | undefined = undefined
+  countedInside: Call | undefined = undefined
+  innerFailure: Failure | undefined = undefined
+  mayBeRetried = false
+  overruled = false
+  silent = false
+  reported: SpanIdentity | undefined = undefined
+  concluded = false
   /** It began after its call had ended, so nobody will say whether it is the last. */
   private readonly late: boolean
   private otelContext: Context | undefined = undefined
@@ -42,41 +48,46 @@ export class Attempt {
   /** `twin` is a library's record of the same try, whose place in the application's trace this one takes. */
   constructor(call: Call, previous: Attempt | undefined, twin: Attempt | undefined) {
     this.call = call
-    this.number = previous ? previous.number + 1 : 1
+    this.number = previous ? previous.number + 1 : (call.continues?.attempt ?? 1)
     this.correlationId = call.correlationId
+    this.inbound = call.inbound
     this.plannedBackoffMs = call.plannedBackoffMs
     this.late = call.ended
     if (!call.recording) return
-    this.startedAt = performance.now()
-    this.backoffMs = this.startedAt - (previous?.endedAt ?? this.startedAt)
-    if (!call.otelContext || !state.sink) return
+    this.startedAt = real.now()
+    if (previous) this.backoffMs = this.startedAt - (previous.endedAt ?? this.startedAt)
+    else if (this.number > 1) this.backoffMs = call.continues?.backoffMs
+    if (call.kind === 'request') this.request = this
+    enterLayer(this, previous)
+    // The application's own instrumentation has a span for a bare request.
+    if (!call.otelContext || !state.sink || call.kind === 'request') return
     startCopy(this, twin)
     this.otelContext = contextOf(this, call.otelContext)
   }
 
-  /** Makes an attempt a `Scope`. */
   get attempt(): Attempt {
     return this
   }
 
   get spanId(): string {
-    this.ownSpanId ??= this.number === 1 ? this.call.sequenceId : (this.copy?.spanContext().spanId ?? newSpanId())
+    const namesSequence = this.number === 1 && !this.call.continues
+    this.ownSpanId ??= namesSequence ? this.call.sequenceId : (this.copy?.spanContext().spanId ?? newSpanId())
     return this.ownSpanId
   }
 
-  /** Runs `work` inside this attempt's async context and nothing more. It may be called many times. */
   run<T>(work: () => T): T
   run<T, A>(work: (argument: A) => T, argument: A): T
   run<T, A>(work: (argument?: A) => T, argument?: A): T {
     const { otelContext } = this
-    if (otelContext) return context.with(otelContext, () => state.scopes.run(this, work, argument))
-    return state.scopes.run(this, work, argument)
+    const limit = allowFrames()
+    try {
+      if (otelContext) return context.with(otelContext, () => state.scopes.run(this, work, argument))
+      return state.scopes.run(this, work, argument)
+    } finally {
+      restoreFrames(limit)
+    }
   }
 
-  /**
-   * Runs `work` as the whole attempt and settles it by the result, which is passed on unchanged, as is an error.
-   * A thenable comes back as a native promise; synchronous work stays synchronous.
-   */
   wrap<T>(work: () => T): Watched<T> {
     return this.run(() =>
       watch(
@@ -87,12 +98,10 @@ export class Attempt {
     )
   }
 
-  /** Stops the clock, for when the verdict comes later than the attempt's end. */
   stop(): void {
-    if (this.call.recording) this.endedAt ??= performance.now()
+    if (this.call.recording) this.endedAt ??= real.now()
   }
 
-  /** The attempt returned `value`: a failure if that is a Response with a 4xx or 5xx status, else a success. */
   settle(value: unknown): void {
     const status = statusOfResponse(value)
     if (status !== undefined && status >= 400) this.fail(value)
@@ -101,41 +110,52 @@ export class Attempt {
 
   succeed(statusCode?: number): void {
     if (!this.running) return
-    this.running = false
-    this.call.succeeded = true
     this.statusCode = statusCode
-    this.conclude('success')
+    this.end()
   }
 
-  /** Fails with an error or a response, which is classified here. */
   fail(cause: unknown): void {
     if (!this.running) return
-    this.failAs(this.call.recording ? describeFailure(cause, this.lastResponse) : { errorClass: 'unknown' })
+    this.failAs(this.call.recording ? describeFailure(cause, this.innerFailure) : { errorClass: 'unknown' })
   }
 
-  /** Fails with a classification that the caller has made. */
   failAs(failure: Failure): void {
     if (!this.running) return
-    this.running = false
     this.failure = failure
-    if (!this.call.recording) return
+    this.end()
+  }
+
+  discard(): void {
+    if (!this.running) return
+    this.running = false
     this.stop()
-    for (let outer = this.call.enclosing; outer; outer = outer.call.enclosing) outer.call.enclosesFailure = true
-    state.sink?.undecided.add(this)
-    this.decide()
+    dropParts(this)
+    this.conclude(undefined)
   }
 
-  /** Exports a failed attempt if what follows it is known by now. */
   decide(): void {
-    if (!this.failure) return
-    if (this.call.last !== this) this.conclude('retry')
-    else if (this.call.ended) this.conclude(this.call.succeeded || this.late ? 'failure' : 'gave_up')
+    if (this.running || this.concluded) return
+    const outcome = outcomeOf(this, this.late)
+    if (outcome) this.conclude(outcome)
+    else keepOpen(this)
   }
 
-  conclude(outcome: Outcome): void {
-    if (this.decided) return
-    this.decided = true
-    if (this.failure) state.sink?.undecided.delete(this)
-    if (this.call.recording) emit(this, outcome)
+  conclude(outcome: Outcome | undefined): void {
+    if (this.concluded) return
+    this.concluded = true
+    close(this)
+    if (this.call.recording) emit(this, this.silent ? undefined : outcome)
+  }
+
+  private end(): void {
+    const { call } = this
+    this.running = false
+    // The caller's verdict decides whether the call goes on, whatever its requests make of this attempt.
+    if (!this.failure) call.succeeded = true
+    if (!call.recording) return void dropParts(this)
+    this.stop()
+    mergeParts(this)
+    passOnEnding(this)
+    this.decide()
   }
 }

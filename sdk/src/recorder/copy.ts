@@ -1,13 +1,17 @@
 import { type Context, isSpanContextValid, SpanStatusCode, trace } from '@opentelemetry/api'
 import { ATTR } from '../attributes.ts'
-import type { Attempt } from './attempt.ts'
+import { isOn, setting } from '../settings.ts'
 import { applicationTracer, propagatesBaggage, spanContextIn, withSequenceInBaggage } from './otel.ts'
-import type { AttemptSpan } from './state.ts'
+import { state } from './state.ts'
+import type { Attempt, AttemptSpan } from './types.ts'
 import { reportFault } from './warn.ts'
+
+const copiesAreOn = setting('RETRYLENS_TRACE_COPIES', isOn)
 
 /** Starts the attempt's span in the application's own trace. It is marked, so that only our export of it counts. */
 export function startCopy(attempt: Attempt, twin: Attempt | undefined): void {
   const { call } = attempt
+  if (!(state.traceCopies ?? copiesAreOn())) return
   try {
     let span = twin?.copy
     if (twin) twin.copy = undefined
@@ -16,7 +20,7 @@ export function startCopy(attempt: Attempt, twin: Attempt | undefined): void {
     if (parent && call.firstCopy && !spanContextIn(parent)) parent = trace.setSpanContext(parent, call.firstCopy)
     span ??= applicationTracer()?.startSpan(call.operation, { attributes: { [ATTR.copy]: true } }, parent)
     if (!span) return
-    if (attempt.number === 1 && isSpanContextValid(span.spanContext())) call.firstCopy = span.spanContext()
+    if (call.begun === 1 && isSpanContextValid(span.spanContext())) call.firstCopy = span.spanContext()
     if (span.isRecording()) attempt.copy = span
   } catch (fault) {
     reportFault("starting a span in the application's trace", fault)

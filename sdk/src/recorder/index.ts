@@ -14,22 +14,20 @@
  *     attempt.fail(error)   // or succeed(200), settle(response), failAs(classification)
  *     call.planBackoff(250) // then call.attempt() again, or call.end('quota')
  *
- * A success is exported at once. A failure waits until the next attempt begins (`retry`) or the call ends (`gave_up`),
- * so end every call. A library's call whose attempts also pass through `observe` counts once, with nothing to do here.
+ * A failure is counted at once, and gets its outcome when the next attempt begins (`retry`) or the call ends
+ * (`gave_up`), so end every call. The recorder settles who counts a request that several layers have seen.
  */
-import type { Attempt } from './attempt.ts'
-import { Call, type CallOptions, nearestRunning } from './call.ts'
-import { currentScope } from './state.ts'
+import { RecordedCall } from './call.ts'
+import { currentScope, nearestRunning } from './state.ts'
+import type { Attempt, Call, CallOptions } from './types.ts'
 
-export type { Attempt } from './attempt.ts'
-export type { Call, CallOptions } from './call.ts'
-export { type DeferredAttempt, deferAttempt } from './deferred.ts'
-export { currentScope, type Scope, shared } from './state.ts'
+export { currentScope, shared } from './state.ts'
+export type { Attempt, AttemptSpan, Call, CallOptions, Failure, Inbound, Scope, Sink, Watched } from './types.ts'
 export { reasonOf, reportFault, warnOnce } from './warn.ts'
-export { type Watched, watch } from './watch.ts'
+export { watch } from './watch.ts'
 
 /** Begins a call. It takes its enclosing attempt, correlation ID and trace from the async context, here and now. */
-export const beginCall = (options: CallOptions, scope = currentScope()): Call => new Call(options, scope)
+export const beginCall = (options: CallOptions, scope = currentScope()): Call => new RecordedCall(options, scope)
 
 /** The innermost attempt that is running in this async context. */
 export const activeAttempt = (): Attempt | undefined => nearestRunning(currentScope().attempt)

@@ -1,7 +1,7 @@
 import type { Attributes, MeterProvider } from '@opentelemetry/api'
 import { ATTR, type Outcome, type StopReason } from '../attributes.ts'
-import type { Attempt } from './attempt.ts'
 import { perProvider, registry, SCOPE_NAME } from './otel.ts'
+import type { Attempt } from './types.ts'
 
 const BACKOFF_BOUNDARIES_S = [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60]
 
@@ -32,6 +32,6 @@ export function measure(attempt: Attempt, outcome: Outcome, stopReason: StopReas
   if (stopReason) instruments.failed.add(1, { ...detailed, [ATTR.stopReason]: stopReason })
   if (call.quotaAvailable !== undefined) instruments.quota.record(call.quotaAvailable, dependency)
   if (attempt.number === 1) return
-  instruments.backoff.record(attempt.backoffMs / 1000, series)
+  if (attempt.backoffMs !== undefined) instruments.backoff.record(attempt.backoffMs / 1000, series)
   if (outcome === 'success') instruments.recovered.add(1, series)
 }

@@ -1,4 +1,5 @@
-export type Watched<T> = T extends PromiseLike<infer Value> ? Promise<Value> : T
+import { allowFrames, restoreFrames } from './frames.ts'
+import type { Watched } from './types.ts'
 
 /** Calls `work`, tells one of the listeners how it ended, and passes that ending on. */
 export function watch<T>(
@@ -15,10 +16,13 @@ export function watch<T>(
     throw error
   }
   let result: T
+  const limit = allowFrames()
   try {
     result = work()
   } catch (error) {
     return rethrow(error)
+  } finally {
+    restoreFrames(limit)
   }
   // Handing back the original instead would hide an unhandled rejection, and run a lazy query builder twice.
   const isThenable = typeof (result as PromiseLike<unknown> | undefined)?.then === 'function'

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import type { Attempt, DeferredAttempt } from '../recorder/index.ts'
+import type { Attempt } from '../recorder/index.ts'
 import { release } from './responses.ts'
 import { firstAborted, follow } from './signals.ts'
 import { waitFor } from './wait.ts'
@@ -43,11 +43,11 @@ export function inheritedLimits(innermost: Attempt | undefined): Limits | undefi
 /** One run of the user's function. It is that function's context, and the limits of the calls inside it. */
 export class Try implements AttemptContext, Limits {
   readonly attempt: number
-  readonly #record: Attempt | DeferredAttempt
+  readonly #record: Attempt
   readonly #bounds: Bounds
   #controller: AbortController | undefined
 
-  constructor(record: Attempt | DeferredAttempt, bounds: Bounds) {
+  constructor(record: Attempt, bounds: Bounds) {
     this.attempt = record.number
     this.#record = record
     this.#bounds = bounds
@@ -59,7 +59,7 @@ export class Try implements AttemptContext, Limits {
   }
 
   get idempotencyKey(): string {
-    const { call } = this.#record.attempt
+    const { call } = this.#record
     call.idempotencyKey ??= randomUUID()
     return call.idempotencyKey
   }

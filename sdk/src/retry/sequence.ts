@@ -1,15 +1,13 @@
 import type { StopReason } from '../attributes.ts'
-import { classifyError, classifyResponse, type Failure, isFailedResponse, isRetryable } from '../classify/index.ts'
 import {
-  type Attempt,
-  beginCall,
-  type Call,
-  type CallOptions,
-  currentScope,
-  type DeferredAttempt,
-  deferAttempt,
-  type Scope,
-} from '../recorder/index.ts'
+  classifyError,
+  classifyResponse,
+  type Failure,
+  isFailedResponse,
+  isRetryable,
+  stopReasonOfAbort,
+} from '../classify/index.ts'
+import { type Attempt, beginCall, type Call, type CallOptions, currentScope, type Scope } from '../recorder/index.ts'
 import { type Bounds, inheritedLimits, Try, type Work } from './attempt.ts'
 import { chooseDelay } from './backoff.ts'
 import { applyClassify, explainUnknown, tellOfFailure } from './hooks.ts'
@@ -23,15 +21,11 @@ import { waitFor } from './wait.ts'
 
 /** What fetch knows of its request beyond the settings. */
 export interface RequestFacts {
+  url: URL
   signal: AbortSignal | undefined
   idempotencyKey: string | undefined
   refine(failure: Failure, result: unknown): Failure
 }
-
-/** A failure that is exported after a wait this short still leaves within a second. */
-const SHORT_WAIT_MS = 500
-/** How late a busy process may be in ending a wait. */
-const LATE_TIMER_MS = 1000
 
 const NO_SIGNALS: readonly AbortSignal[] = []
 const withSignal = (signals: readonly AbortSignal[], signal: AbortSignal | null | undefined): readonly AbortSignal[] =>
@@ -39,6 +33,7 @@ const withSignal = (signals: readonly AbortSignal[], signal: AbortSignal | null 
 
 /** One call, from its first attempt to its last. */
 export class Sequence<T> implements Bounds {
+  private readonly startedAt = performance.now()
   readonly deadline: number
   readonly signals: readonly AbortSignal[]
   private readonly work: Work<T>
@@ -55,7 +50,7 @@ export class Sequence<T> implements Bounds {
   constructor(work: Work<T>, settings: Settings, throttles: Throttles, key: string, request?: RequestFacts) {
     const scope = currentScope()
     const outer = inheritedLimits(scope.attempt)
-    this.deadline = Math.min(performance.now() + settings.timeBudgetMs, outer?.deadline ?? Number.POSITIVE_INFINITY)
+    this.deadline = Math.min(this.startedAt + settings.timeBudgetMs, outer?.deadline ?? Number.POSITIVE_INFINITY)
     this.signals = withSignal(withSignal(outer?.signals ?? NO_SIGNALS, settings.signal), request?.signal)
     this.work = work
     this.settings = settings
@@ -70,10 +65,13 @@ export class Sequence<T> implements Bounds {
     return this.settings.attemptTimeoutMs
   }
 
-  callOptions(): CallOptions {
+  private callOptions(): CallOptions {
     const { settings } = this
     return {
       operation: settings.operation ?? (this.work.name || 'retry'),
+      placeholder: settings.operation === undefined,
+      kind: this.request ? 'client' : 'loop',
+      url: this.request?.url,
       dependency: settings.dependency,
       library: 'retrylens',
       maxAttempts: settings.maxAttempts,
@@ -86,20 +84,15 @@ export class Sequence<T> implements Bounds {
   run(): Promise<T> {
     if (this.signals.length > 0) this.throwIfAborted()
     const { scope, limiter } = this
-    const deferred = limiter ? undefined : deferAttempt(this, scope)
-    if (deferred) return this.runFirst(deferred)
     const call = beginCall(this.callOptions(), scope)
     return limiter && !limiter.tryAcquire() ? this.runInTurn(call) : this.runFirst(this.nextAttempt(call))
   }
 
   /** Most calls end here, so this path makes one promise and no timer. */
-  private runFirst(first: Attempt | DeferredAttempt): Promise<T> {
+  private runFirst(first: Attempt): Promise<T> {
     return new Try(first, this).run(this.work).then(
-      (value) => {
-        if (isFailedResponse(value)) return this.recover(first.attempt, value, false)
-        return this.succeed('release' in first ? first.release() : first, value)
-      },
-      (error) => this.recover(first.attempt, error, true),
+      (value) => (isFailedResponse(value) ? this.recover(first, value, false) : this.succeed(first, value)),
+      (error) => this.recover(first, error, true),
     )
   }
 
@@ -167,9 +160,6 @@ export class Sequence<T> implements Bounds {
     this.refund = cost
     this.noteQuota(call)
     call.planBackoff(delay)
-    // An exported outcome cannot be taken back, so a wait that may yet end the call is seen out first.
-    const mayEndCall = this.signals.length > 0 || this.limiter || this.timeLeft() - delay < LATE_TIMER_MS
-    if (delay > SHORT_WAIT_MS && !mayEndCall) attempt.conclude('retry')
 
     await waitFor(delay, this.signals)
     const hasTurn = this.limiter ? await this.limiter.acquire(this.timeLeft(), this.signals) : true
@@ -180,10 +170,9 @@ export class Sequence<T> implements Bounds {
     return aborted ? 'aborted' : 'time_budget'
   }
 
-  private succeed(attempt: Attempt | undefined, value: T): T {
+  private succeed(attempt: Attempt, value: T): T {
     this.quota?.refund(this.refund)
     this.limiter?.update(false, this.cutsAtSend)
-    if (!attempt) return value
     this.noteQuota(attempt.call)
     attempt.settle(value)
     attempt.call.end()
@@ -194,7 +183,8 @@ export class Sequence<T> implements Bounds {
     // A call that is limited to one attempt leaves retrying to the layer around it.
     const usedUp = reason === 'max_attempts' ? last.number > 1 : reason === 'time_budget' || reason === 'quota'
     if (usedUp) last.call.markEnclosingAttempts()
-    last.call.end(reason)
+    const signal = reason === 'aborted' ? firstAborted(this.signals) : undefined
+    last.call.end(signal ? stopReasonOfAbort(signal.reason, performance.now() - this.startedAt) : reason)
     if (reason === 'aborted') {
       release(responseOf(result))
       this.throwIfAborted()

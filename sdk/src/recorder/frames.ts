@@ -1,0 +1,17 @@
+/** At most this many frames of ours, and of async context, stand between a caller and the work that we wrap. */
+const OUR_FRAMES = 8
+
+/**
+ * A stack keeps only its top ten frames, so ours would push out the application's. This makes room for them until
+ * `restoreFrames`, which takes the result and must run before control returns to the caller.
+ */
+export function allowFrames(): number | undefined {
+  const limit = Error.stackTraceLimit
+  // `Error` is read-only under --frozen-intrinsics, where `Reflect.set` fails quietly.
+  return limit > 0 && Reflect.set(Error, 'stackTraceLimit', limit + OUR_FRAMES) ? limit : undefined
+}
+
+export function restoreFrames(limit: number | undefined): void {
+  // A limit that the work has set is the application's, and stays.
+  if (limit !== undefined && Error.stackTraceLimit === limit + OUR_FRAMES) Error.stackTraceLimit = limit
+}
