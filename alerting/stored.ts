@@ -36,3 +36,26 @@ export function alertCondition({ from, to, filter }: AlertQuery): Sql {
     ...(operation === undefined ? [] : [sql`operation IN ['', ${operation}]`]),
   ])
 }
+
+export interface IncidentIdQuery extends AlertQuery {
+  state?: 'open' | 'resolved' | undefined
+  limit: number
+}
+
+/** The incidents that have an alert within the query, newest first. */
+export async function findIncidentIds(db: Database, query: IncidentIdQuery): Promise<string[]> {
+  const id = sql`incident_ids[1] AS incident`
+  const [within, open] = [alertCondition(query), sql`ends_ms = 0`].map(
+    (condition) => sql`${condition} AND notEmpty(incident_ids)`,
+  ) as [Sql, Sql]
+  const stillOpen = query.state ? await alertTable.select<{ incident: string }>(db, sql`DISTINCT ${id}`, open) : []
+  const isOpen = sql`incident IN ${['', ...stillOpen.map(({ incident }) => incident)]}`
+  const inState = query.state ? sql`HAVING (${isOpen}) = ${query.state === 'open'}` : sql``
+  const rest = sql`GROUP BY incident ${inState} ORDER BY min(starts_ms) DESC, incident LIMIT ${query.limit}`
+  return (await alertTable.select<{ incident: string }>(db, id, within, rest)).map(({ incident }) => incident)
+}
+
+/** All the alerts of these incidents. An ID that was merged into another leads to that one. */
+export async function alertsOfIncidents(db: Database, ids: readonly string[]): Promise<AlertRecord[]> {
+  return ids.length === 0 ? [] : alertTable.find(db, sql`hasAny(incident_ids, ${ids})`)
+}

@@ -1,12 +1,23 @@
 import type { ErrorClass, StopReason } from '@retrylens/sdk/attributes'
 import { type Series, seriesKey } from './series.ts'
 
-/** `errors` leaves out permanent errors and aborts. */
+/** `errors` leaves out permanent errors and aborts. `inferred` counts the attempts seen only as bare requests. */
 export type Count =
-  'attempts' | 'retries' | 'errors' | 'recovered' | 'failed' | 'waitedMs' | `class:${ErrorClass}` | `stop:${StopReason}`
+  | 'attempts'
+  | 'inferred'
+  | 'retries'
+  | 'errors'
+  | 'recovered'
+  | 'failed'
+  | 'waitedMs'
+  | `class:${ErrorClass}`
+  | `stop:${StopReason}`
 
-/** `quotaLevel` is the lowest share of the quota that was left, or -1 where no attempt told of one. */
-export type Column = Count | 'quotaLevel'
+/**
+ * `quotaLevel` is the lowest share of the quota that was left, or -1 where no attempt told of one. `longestMs` is the
+ * duration of the slowest attempt.
+ */
+export type Column = Count | 'quotaLevel' | 'longestMs'
 
 /** A slot is a bucket's number: its start in epoch milliseconds over `stepMs`. `end` is not included. */
 export interface Grid {
@@ -52,6 +63,22 @@ export class TimeSeries {
       lowest = Math.min(lowest, levels[at] ?? Infinity)
     }
     return lowest === Infinity ? null : lowest
+  }
+
+  longestMs(first: number, end: number): number {
+    const values = this.#columns.longestMs ?? []
+    let longest = 0
+    for (let at = 0; at < values.length; at++) {
+      const slot = this.grid.first + (this.#offsets[at] ?? 0)
+      if (slot >= first && slot < end) longest = Math.max(longest, values[at] ?? 0)
+    }
+    return longest
+  }
+
+  /** The same figures, this many slots later. */
+  shifted(slots: number): TimeSeries {
+    const { stepMs, first, end } = this.grid
+    return new TimeSeries(this.series, { stepMs, first: first + slots, end: end + slots }, this.#offsets, this.#columns)
   }
 
   #clamp(slot: number): number {

@@ -21,3 +21,13 @@ it('finds records by their newest version only, in order', async () => {
     { id: 's2', endsAt: 8 },
   ])
 })
+
+it('replaces a record that another process saved with its clock ahead', async () => {
+  const store = await openTestStore()
+  onTestFinished(() => store.close())
+  const table = new Table<{ id: string; text: string }>('silences')
+  const version = (Date.now() + 450 * 86_400_000) * 1000
+  await store.reads.insert('silences', [{ id: 'a', version, record: '{"id":"a","text":"old"}' }])
+  await table.save(store.reads, [{ id: 'a', text: 'new' }])
+  expect(await table.find(store.reads, sql`id = 'a'`)).toEqual([{ id: 'a', text: 'new' }])
+})

@@ -1,4 +1,4 @@
-import { nextVersion, Table } from '../../store/records.ts'
+import { Table } from '../../store/records.ts'
 import type { Alert, Severity } from '../schema.ts'
 
 /** What one channel is told once. */
@@ -26,17 +26,18 @@ export interface Notification {
   error: string | null
 }
 
-/** Lifts a finished row's version above any that a second evaluator could still write for it as pending. */
-const FINISHED = 2 ** 52
-
-export const notificationTable = new Table<Notification>('notifications', (notification) => ({
-  version: nextVersion() + (notification.state === 'pending' ? 0 : FINISHED),
-  channel: notification.channel,
-  state: notification.state,
-  incident_id: notification.incidentId,
-  tried_ms: notification.triedAt ?? 0,
-  error: notification.error ?? '',
-}))
+export const notificationTable = new Table<Notification>(
+  'notifications',
+  (notification) => ({
+    channel: notification.channel,
+    state: notification.state,
+    incident_id: notification.incidentId,
+    tried_ms: notification.triedAt ?? 0,
+    error: notification.error ?? '',
+  }),
+  // A second evaluator may yet store it as pending.
+  ({ state }) => state !== 'pending',
+)
 
 export function inOrder(a: Notification, b: Notification): number {
   return a.createdAt - b.createdAt || a.order - b.order

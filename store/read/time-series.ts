@@ -3,15 +3,16 @@ import type { Series } from '../../model/series.ts'
 import { type Column, type Grid, TimeSeries } from '../../model/time-series.ts'
 import type { Database } from '../database.ts'
 import type { Store } from '../index.ts'
+import { millisecondsOfBinSql } from '../rollup/histogram.ts'
 import { EDGE_COLUMNS, edgeCondition, SERIES_COLUMNS } from '../series.ts'
 import { join, raw, type Sql, sql } from '../sql.ts'
 import { rollupRows } from './figures.ts'
 
-/** Which places are worth reading slot by slot. */
+/** Which series are worth reading slot by slot. */
 export interface Selection {
-  /** Those where this is above 0 on some rollup row. */
+  /** Those where this is above 0 in some bucket. Build it from `columnSql`. */
   score: Sql
-  /** Whether a coarse row's score stands for those of the finer rows in it, so that fewer can be read. */
+  /** Whether a long bucket's score stands for those of the short ones in it, so that fewer can be read. */
   additive: boolean
   /** And these edges, whatever their score. */
   always: readonly Series[]
@@ -22,8 +23,9 @@ export interface Selection {
 export interface TimeSeriesQuery {
   grid: Grid
   columns: readonly Column[]
-  /** `edge` takes a service's operations on one dependency together, and `all` gives a single track. */
+  /** `edge` takes a service's operations on one dependency together, and `all` gives a single time series. */
   by: 'operation' | 'edge' | 'all'
+  /** A condition on the four names of a series. */
   where: Sql
   only?: Selection
 }
@@ -34,16 +36,23 @@ const KEYS = {
   all: sql`whole`,
 }
 
-const ADDENDS: Partial<Record<Column, string>> = {
-  retries: 'attempts - calls',
-  failed: STOP_REASONS.map((reason) => `stop_${reason}`).join(' + '),
-  waitedMs: 'waited_ms',
+const EXPRESSIONS: Partial<Record<Column, Sql>> = {
+  retries: sql`attempts - calls`,
+  failed: raw(STOP_REASONS.map((reason) => `stop_${reason}`).join(' + ')),
+  waitedMs: sql`waited_ms`,
+  quotaLevel: sql`ifNull(toFloat64(quota_level), inf)`,
+  longestMs: millisecondsOfBinSql(sql`arrayMax(duration_bins)`),
+}
+
+/** A column's value in one bucket of one operation. Without a quota, `quotaLevel` is infinite. */
+export function columnSql(column: Column): Sql {
+  return sql`(${EXPRESSIONS[column] ?? raw(column.replace(':', '_'))})`
 }
 
 /** A column's aggregate and its argument. The quota is turned over, so that 0 stands for none, as in an empty slot. */
 function measureOf(column: Column): [aggregate: string, of: string] {
   if (column === 'quotaLevel') return ['max', 'ifNull(2 - toFloat64(quota_level), 0)']
-  return ['sum', ADDENDS[column] ?? column.replace(':', '_')]
+  return [column === 'longestMs' ? 'max' : 'sum', columnSql(column).text]
 }
 
 function valuesColumn(column: Column, at: number, array: string): Sql {
@@ -53,7 +62,10 @@ function valuesColumn(column: Column, at: number, array: string): Sql {
 
 type Row = Partial<Series> & { offsets?: number[] } & Record<`values${number}`, number[]>
 
-/** One row for each place, with arrays over time: far cheaper to carry than a row for each bucket. */
+/**
+ * The figures of each series that had traffic on the grid, slot by slot. Every attempt that has been rolled up counts
+ * once, in the slot in which it started, whether it came alone or in a summary. Rollups follow ingest by seconds.
+ */
 export async function readTimeSeries(store: Store, db: Database, query: TimeSeriesQuery): Promise<TimeSeries[]> {
   const { grid, columns, by, where, only } = query
   const range = { from: grid.first * grid.stepMs, to: grid.end * grid.stepMs }
@@ -75,7 +87,7 @@ export async function readTimeSeries(store: Store, db: Database, query: TimeSeri
   })
 }
 
-/** Every slot of every place, in one grouping. It is the quicker way, but holds the whole grid in memory. */
+/** Every slot of every series, in one grouping. It is the quicker way, but holds the whole grid in memory. */
 function allSlots(source: Sql, { grid, columns, by }: TimeSeriesQuery): Sql {
   const arrays = columns.map((column, at) => {
     const [aggregate, of] = measureOf(column)

@@ -11,6 +11,11 @@ export function millisecondsOfBin(bin: number): number {
   return Number(((GROWTH ** bin - 1) / 1000).toPrecision(3))
 }
 
+/** As `millisecondsOfBin`, to a whole millisecond. */
+export function millisecondsOfBinSql(bin: Sql): Sql {
+  return sql`round((pow(${GROWTH}, ${bin}) - 1) / 1000)`
+}
+
 const COUNT_BITS = 48
 
 /** A bin and its count as one number, which sorts by bin. */
