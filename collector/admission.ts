@@ -28,9 +28,10 @@ export class Admission {
     this.registry = this.#newRegistry()
   }
 
-  window(now: number): Window {
-    const { cutoff, retention } = this.#store
-    return { from: Math.max(cutoff.time, now - retention.attemptsMs), to: now + LIMITS.aheadMs }
+  window(): Window {
+    const { clock, cutoff, retention } = this.#store
+    const { from, to } = clock.bounds()
+    return { from: Math.max(cutoff.time, from - retention.attemptsMs), to: to + LIMITS.aheadMs }
   }
 
   async refresh(): Promise<void> {

@@ -75,7 +75,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     return bodies.read(request).then((received) => {
       if (committer.isFull) throw busy()
       const body = assemble(received, request.headers['content-encoding'])
-      const mapper = new AttemptMapper(admission.registry, admission.window(Date.now()))
+      const mapper = new AttemptMapper(admission.registry, admission.window())
       encoding.decode(body, mapper)
       const { attempts, rejected, ignored, partialSuccess } = mapper
       const accepted = attempts.length

@@ -11,6 +11,7 @@ import { startCollector } from '../collector/index.ts'
 import { openStore, type Store, type StoreOptions } from '../store/index.ts'
 import { startUpkeep } from '../store/upkeep.ts'
 import { startArchiving } from './archiving.ts'
+import { watchClock } from './clock-watch.ts'
 import { ConfigHolder } from './config/holder.ts'
 import { configReloader } from './config/reload.ts'
 import { listen } from './listen.ts'
@@ -70,6 +71,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   try {
     const store = await openStore(options)
     stops.unshift(store.close)
+    stops.unshift(watchClock(store.clock, log).stop)
     stops.unshift(startUpkeep(store, faultReporter(log, 'upkeep')).stop)
     registerHealthMetrics(registry, store)
 

@@ -28,7 +28,7 @@ export class Cutoff {
 
   async refresh(): Promise<void> {
     const { cutoff, attempts } = await readWatermarks(this.#db)
-    this.time = Math.max(this.time, cutoff, attempts)
+    this.time = Math.max(cutoff, attempts)
   }
 
   /** Whether an attempt that started then, and is stored by now, is sure to be counted. */

@@ -1,3 +1,4 @@
+import { statfs } from 'node:fs/promises'
 import { DAY_MS, HOUR_MS } from '../model/time.ts'
 import type { Database } from './database.ts'
 import { raw, type Sql, sql } from './sql.ts'
@@ -8,6 +9,8 @@ export interface DiskUse {
   /** Of the fullest disk; null where the database user may not read that. */
   freeBytes: number | null
   totalBytes: number | null
+  /** What all files take there, as `df` says. The rest of the total may be reserved. Null on a server, which does not tell. */
+  takenBytes: number | null
   /** What a day adds at the pace of the last 24 hours, before anything expires. */
   growthBytesPerDay: number
 }
@@ -27,7 +30,7 @@ export async function readParts(
   return row ?? { usedBytes: 0, parts: 0 }
 }
 
-export async function readDiskUse(db: Database, cluster: string | undefined): Promise<DiskUse> {
+export async function readDiskUse(db: Database, cluster: string | undefined, dataDir?: string): Promise<DiskUse> {
   const { usedBytes, parts } = await readParts(db, cluster)
   const [disk] = await db
     .query<{ free: number; total: number }>(sql`
@@ -37,6 +40,7 @@ export async function readDiskUse(db: Database, cluster: string | undefined): Pr
     SELECT count() AS stored, (SELECT count() FROM attempts WHERE start_time >= now64(6) - INTERVAL 1 DAY) AS recent,
       (toInt64(now()) - toInt64(min(start_time))) * 1000 AS age_ms
     FROM attempts`)
+  const local = dataDir === undefined ? undefined : await statfs(dataDir)
   const recentBytes = rows?.stored ? (usedBytes * rows.recent) / rows.stored : 0
   const observedMs = Math.min(DAY_MS, Math.max(HOUR_MS, rows?.age_ms ?? 0))
   return {
@@ -44,6 +48,7 @@ export async function readDiskUse(db: Database, cluster: string | undefined): Pr
     parts,
     freeBytes: disk?.free ?? null,
     totalBytes: disk?.total ?? null,
+    takenBytes: local ? (local.blocks - local.bfree) * local.bsize : null,
     growthBytesPerDay: Math.round((recentBytes * DAY_MS) / observedMs),
   }
 }

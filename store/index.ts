@@ -1,5 +1,7 @@
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { Clock } from './clock/clock.ts'
+import { healWatermarks } from './clock/heal.ts'
 import { openEmbedded } from './connection/embedded.ts'
 import type { Engine } from './connection/engine.ts'
 import { Lane } from './connection/lane.ts'
@@ -9,6 +11,7 @@ import { Cutoff } from './cutoff.ts'
 import { type Database, StoreUnavailableError } from './database.ts'
 import { type DiskUse, readDiskUse } from './disk.ts'
 import { HEARTBEAT_MS, Leadership } from './leadership.ts'
+import { type Reach, readReach } from './reach.ts'
 import { type Figures, type FiguresQuery, readFigures } from './read/figures.ts'
 import { cached, repeat } from './repeat.ts'
 import { DEFAULT_RETENTION, type Retention } from './retention-periods.ts'
@@ -46,12 +49,14 @@ export interface Store {
   writer: AttemptWriter
   rollups: RollupBuilder
   cutoff: Cutoff
+  clock: Clock
   figures(query: FiguresQuery, db?: Database): Promise<Figures>
   coverage(): Promise<Coverage>
   diskUse(): Promise<DiskUse>
+  reach(): Promise<Reach>
   /** True in one of the live processes that ask. Poll it: the answer changes when processes come and go. */
   leads(duty: string): boolean
-  /** Rejects unless the database answers within two seconds. */
+  /** Rejects unless the database, with each of its shards, answers within two seconds. */
   ping(): Promise<void>
   close(): Promise<void>
 }
@@ -84,6 +89,10 @@ async function assemble(engine: Engine, { dataDir, retention = DEFAULT_RETENTION
   const reads = await Lane.open(engine, LANE_SETTINGS.reads, mode === 'embedded' ? 3 : 8)
   const watch = await Lane.open(engine, LANE_SETTINGS.alerting, 1)
 
+  const clock = await Clock.open(watch)
+  // Before any span is refused. If it fails, as on a full disk, the upkeep tries again and reports why.
+  await healWatermarks(upkeep, cluster, clock).catch(() => {})
+
   const writer = new AttemptWriter(writes)
   const intake =
     mode === 'embedded'
@@ -111,9 +120,11 @@ async function assemble(engine: Engine, { dataDir, retention = DEFAULT_RETENTION
     writer,
     rollups: new RollupBuilder(upkeep),
     cutoff: new Cutoff(writes, mode === 'server'),
+    clock,
     figures: async (query, db = reads) => readFigures(db, await coverage(), query),
     coverage,
-    diskUse: cached(() => readDiskUse(reads, cluster), 10_000),
+    diskUse: cached(() => readDiskUse(reads, cluster, mode === 'embedded' ? dataDir : undefined), 10_000),
+    reach: cached(() => readReach(reads, retention), 5000),
     leads: (duty) => leadership?.leads(duty) ?? true,
     ping: cached(() => ping(watch), 500),
     async close() {
@@ -126,6 +137,9 @@ async function assemble(engine: Engine, { dataDir, retention = DEFAULT_RETENTION
 }
 
 async function ping(db: Database): Promise<void> {
-  const answered = await Promise.race([db.query(sql`SELECT 1`), sleep(2000, undefined, { ref: false })])
+  const answered = await Promise.race([
+    db.query(sql`SELECT count() FROM migrations`),
+    sleep(2000, undefined, { ref: false }),
+  ])
   if (!answered) throw new StoreUnavailableError('The database did not answer within two seconds.')
 }

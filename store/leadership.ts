@@ -4,6 +4,8 @@ import { sql } from './sql.ts'
 
 export const HEARTBEAT_MS = 1000
 const LEASE_MS = 10_000
+/** A lease that ends later than this was written under a clock that ran ahead, and would outlive its process. */
+const LONGEST_LEASE_MS = 60_000
 /** A newcomer waits this long, so that two who start together see each other before either leads. */
 const SETTLE_MS = 1500
 
@@ -34,12 +36,15 @@ export class Leadership {
     // Someone may have taken over by now, so a process that was away rejoins as the newest.
     if (began > this.#validUntil) this.#process = randomUUID()
     await this.#announce(false)
-    const leaders = await this.#db.query<{ duty: string }>(sql`
-      SELECT duty FROM heartbeats FINAL WHERE alive_until > now64() AND NOT resigned GROUP BY duty
-      HAVING argMin(process, (since, process)) = ${this.#process}
-        AND min(since) < now64() - toIntervalMillisecond(${SETTLE_MS})`)
-    this.#led = new Set(leaders.map(({ duty }) => duty))
-    this.#validUntil = began + LEASE_MS - 2 * HEARTBEAT_MS
+    const duties = await this.#db.query<{ duty: string; leads: number }>(sql`
+      SELECT duty, argMin(process, (since, process)) = ${this.#process}
+        AND min(since) < now64() - toIntervalMillisecond(${SETTLE_MS}) AS leads
+      FROM heartbeats FINAL
+      WHERE alive_until BETWEEN now64() AND now64() + toIntervalMillisecond(${LONGEST_LEASE_MS}) AND NOT resigned
+      GROUP BY duty HAVING countIf(process = ${this.#process}) > 0`)
+    this.#led = new Set(duties.filter(({ leads }) => leads).map(({ duty }) => duty))
+    // One whose own lease does not count rejoins too.
+    this.#validUntil = duties.length === 0 ? 0 : began + LEASE_MS - 2 * HEARTBEAT_MS
   }
 
   async resign(): Promise<void> {

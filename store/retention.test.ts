@@ -2,12 +2,14 @@ import { afterEach, beforeEach, expect, test, vi } from 'vitest'
 import { DAY_MS, floorTo, HOUR_MS } from '../model/time.ts'
 import { planBackup } from './backup/plan.ts'
 import { exportChunk, importChunk } from './backup/transfer.ts'
+import { healWatermarks } from './clock/heal.ts'
 import { readParts } from './disk.ts'
+import { readReach } from './reach.ts'
 import { Expiry } from './retention.ts'
 import { DEFAULT_RETENTION } from './retention-periods.ts'
 import { sql } from './sql.ts'
 import { blockOf, openTestStore, record } from './test/open.ts'
-import { readWatermarks } from './watermarks.ts'
+import { advanceWatermark, readWatermarks } from './watermarks.ts'
 
 let store
 beforeEach(async () => {
@@ -27,6 +29,10 @@ test('attempts go after 30 days and rollups after 13 months', async () => {
   await sweep()
   expect([await stored(), await stored(sql`attempt_index`), await stored(sql`rollup_10s`)]).toEqual([2, 2, 2])
   expect(await counted()).toBe(4)
+  expect(await readReach(store.reads, DEFAULT_RETENTION)).toEqual({
+    from: floorTo(now - 31 * DAY_MS, DAY_MS),
+    isShortened: false,
+  })
   const old = await store.figures({ from: now - 33 * DAY_MS, to: now - 32 * DAY_MS + 1, stepMs: 10_000 })
   expect(old).toMatchObject({ stepMs: 60_000, rows: [{ attempts: 1 }] })
 })
@@ -47,13 +53,15 @@ test('with a disk limit the oldest attempts go first, and rollups stay', async (
     store,
     hours.flatMap((hour) => Array.from({ length: 2000 }, () => ({ time: now - hour * HOUR_MS }))),
   )
-  const { usedBytes } = await readParts(store.reads, undefined)
+  const { usedBytes } = await readParts(store.reads, store.cluster)
   await sweep({ maxDiskBytes: usedBytes - 20_000 })
   expect(await stored()).toBe(8000)
-  await sweep({ maxDiskBytes: 1 })
+  // A cluster takes one step a sweep.
+  for (let step = 0; step < 3; step++) await sweep({ maxDiskBytes: 1 })
   expect(await stored()).toBe(2000)
   expect(await counted()).toBe(10_000)
   expect((await readWatermarks(store.reads)).attempts).toBe(now - 4 * HOUR_MS)
+  expect(await readReach(store.reads, DEFAULT_RETENTION)).toEqual({ from: now - 4 * HOUR_MS, isShortened: true })
 })
 
 test('while rollups fail, deleting goes on unless it would take an attempt that is not counted yet', async () => {
@@ -91,5 +99,29 @@ test('a backup leaves out a stray attempt behind the watermark, from which a res
   await store.close()
   store = await openTestStore()
   for (const [index, chunk] of chunks.entries()) await importChunk(store, chunk, files[index])
+  expect(await counted()).toBe(3)
+})
+
+test('a day is dropped however large it is', async () => {
+  await record(store, daysAgo(40, 0))
+  const [{ limit }] = await store.upkeep.query(sql`SELECT getSetting('max_partition_size_to_drop') AS limit`)
+  await sweep()
+  expect([limit, await stored()]).toEqual([0, 1])
+})
+
+test('watermarks left in the future come back to the last rollup, which no late span can then replace', async () => {
+  await record(store, [{ time: now }, { time: now }])
+  await new Expiry(store).sweep(Date.now() + 40 * DAY_MS)
+  const future = floorTo(Date.now() + 10 * DAY_MS, DAY_MS)
+  for (const name of ['cutoff', 'attempts', 'tenSeconds', 'coarse']) await advanceWatermark(store.upkeep, name, future)
+  await store.cutoff.refresh()
+
+  await healWatermarks(store.upkeep, store.cluster, store.clock)
+  await store.cutoff.refresh()
+  const safe = now + 60_000
+  expect(await readWatermarks(store.reads)).toEqual({ cutoff: safe, attempts: safe, tenSeconds: safe, coarse: 0 })
+  expect([await store.cutoff.spares(now), await store.cutoff.spares(safe)]).toEqual([false, true])
+  expect(store.clock.warnings()).toEqual([expect.stringContaining('Spans are accepted again')])
+  await record(store, [{ time: now }, { time: safe }])
   expect(await counted()).toBe(3)
 })

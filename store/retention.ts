@@ -1,9 +1,9 @@
 import { DAY_MS, floorTo, HOUR_MS } from '../model/time.ts'
 import type { Database } from './database.ts'
+import { alterHolder, deleteRows, holderOf } from './deletion.ts'
 import { readParts, systemTable } from './disk.ts'
 import type { Store } from './index.ts'
-import { localName } from './schema/render.ts'
-import { raw, type Sql, second, sql, startsWithin } from './sql.ts'
+import { second, sql, startsWithin } from './sql.ts'
 import { advanceWatermark, readWatermarks, type Watermarks } from './watermarks.ts'
 
 type Expiring = Exclude<keyof Watermarks, 'cutoff'>
@@ -16,6 +16,8 @@ const EXPIRING: Record<Expiring, string[]> = {
 }
 
 const startOfMonth = (time: number): number => new Date(floorTo(time, DAY_MS)).setUTCDate(1)
+const endOfPartition = (name: Expiring, start: number): number =>
+  name === 'coarse' ? startOfMonth(start + 31 * DAY_MS) : start + DAY_MS
 
 /** Deletes what has expired. A watermark always moves before the data behind it goes. */
 export class Expiry {
@@ -29,7 +31,8 @@ export class Expiry {
     this.#cluster = store.cluster
   }
 
-  async sweep(now: number): Promise<void> {
+  /** Age goes by `now`, the earliest that it can be. Making room cannot wait so long for a clock, and goes by `likelyNow`. */
+  async sweep(now: number, likelyNow = now): Promise<void> {
     const { attemptsMs, rollupsMs, maxDiskBytes } = this.#store.retention
     const day = floorTo(now - attemptsMs, DAY_MS)
     await this.#expire('attempts', day)
@@ -37,7 +40,8 @@ export class Expiry {
     await this.#expire('coarse', startOfMonth(now - Math.max(rollupsMs, attemptsMs)))
     if (maxDiskBytes === undefined) return
     while ((await readParts(this.#db, this.#cluster)).usedBytes > maxDiskBytes) {
-      if (!(await this.#shedOldest(now))) return
+      // A replica that has not deleted yet would report the old size, and cost another day.
+      if (!(await this.#shedOldest(likelyNow)) || this.#cluster !== undefined) return
     }
   }
 
@@ -47,11 +51,13 @@ export class Expiry {
     const keptFrom = Math.max(current, wanted)
     const expired = await this.#db.query<{ table: string; partition: string }>(sql`
       SELECT DISTINCT table, partition FROM ${systemTable('parts', this.#cluster)}
-      WHERE database = currentDatabase() AND active AND table IN ${EXPIRING[name].map((table) => this.#holder(table))}
+      WHERE database = currentDatabase() AND active AND table IN ${EXPIRING[name].map((table) => holderOf(table, this.#cluster))}
         AND partition < ${new Date(Math.max(0, keptFrom)).toISOString().slice(0, 10)}`)
-    if (expired.length > 0 && keptFrom > current) await this.#advance(name, keptFrom)
+    const ends = expired.map(({ partition }) => endOfPartition(name, Date.parse(partition)))
+    const reached = Math.min(keptFrom, Math.max(...ends))
+    if (reached > current) await this.#advance(name, reached)
     for (const { table, partition } of expired) {
-      await this.#db.command(sql`${this.#alter(table)} DROP PARTITION ${partition}`)
+      await this.#db.command(sql`${alterHolder(table, this.#cluster)} DROP PARTITION ${partition}`)
     }
   }
 
@@ -75,9 +81,7 @@ export class Expiry {
       attempt_index: sql`second < ${second(nextHour)}`,
     }
     for (const [table, condition] of Object.entries(expired)) {
-      await this.#db.command(
-        sql`${this.#alter(this.#holder(table))} DELETE WHERE ${condition} SETTINGS mutations_sync = 2`,
-      )
+      await deleteRows(this.#db, this.#cluster, table, condition)
     }
     return true
   }
@@ -93,13 +97,5 @@ export class Expiry {
       await this.#store.rollups.catchUp(time)
     }
     await advanceWatermark(this.#db, name, time)
-  }
-
-  #holder(table: string): string {
-    return this.#cluster === undefined ? table : localName(table)
-  }
-
-  #alter(table: string): Sql {
-    return sql`ALTER TABLE ${raw(table)}${this.#cluster === undefined ? sql`` : sql` ON CLUSTER ${this.#cluster}`}`
   }
 }

@@ -1,3 +1,4 @@
+import { healWatermarks } from './clock/heal.ts'
 import type { Store } from './index.ts'
 import { type Repeating, repeat } from './repeat.ts'
 import { Expiry } from './retention.ts'
@@ -10,6 +11,7 @@ const LONGEST_WAIT_MS = 4500
 
 /** Keeps the rollups current and deletes what has expired, in one loop so that the two never race. */
 export function startUpkeep(store: Store, onError: (error: unknown) => void): Repeating {
+  const { clock } = store
   const expiry = new Expiry(store)
   let nextSweep = 0
   return repeat(async () => {
@@ -21,7 +23,9 @@ export function startUpkeep(store: Store, onError: (error: unknown) => void): Re
     const busyMs = performance.now() - began
     if (began >= nextSweep) {
       nextSweep = began + SWEEP_EVERY_MS
-      await expiry.sweep(Date.now())
+      await clock.save().catch(onError)
+      await healWatermarks(store.upkeep, store.cluster, clock).catch(onError)
+      await expiry.sweep(clock.bounds().from, clock.likely())
     }
     if (caughtUp === false) return 0
     return Math.max(PAUSE_MS.least, Math.min(PAUSE_MS.most, busyMs * PAUSE_MS.perBusyMs, LONGEST_WAIT_MS - 2 * busyMs))

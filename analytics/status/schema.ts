@@ -12,6 +12,7 @@ export const statusSchema = z
       parts: z.number(),
       freeBytes: z.number().nullable(),
       totalBytes: z.number().nullable(),
+      takenBytes: z.number().nullable().describe('By all files on the disk, as df says. Null on a server.'),
       maxBytes: z.number().nullable().describe('From --max-disk.'),
       growthBytesPerDay: z.number().describe('At the pace of the last 24 hours, before anything expires.'),
       daysUntilFull: z.number().nullable().describe('Null when retention or --max-disk ends the growth first.'),
@@ -22,7 +23,7 @@ export const statusSchema = z
       .describe(
         'Services that went past the series limit in the last 24 hours, with the attempts counted as "(other)".',
       ),
-    warnings: z.array(z.object({ kind: z.enum(['disk', 'series', 'rollups']), text: z.string() })),
+    warnings: z.array(z.object({ kind: z.enum(['disk', 'series', 'rollups', 'clock']), text: z.string() })),
   })
   .meta({ id: 'Status' })
 

@@ -44,7 +44,8 @@ export async function readStatus(store: Store): Promise<Status> {
       attempts,
     })),
   }
-  return { ...status, warnings: warningsOf(status) }
+  const clockWarnings = store.clock.warnings().map((text) => ({ kind: 'clock' as const, text }))
+  return { ...status, warnings: [...clockWarnings, ...warningsOf(status)] }
 }
 
 export function daysUntilFull(
@@ -65,13 +66,14 @@ export function warningsOf({
   rollupLagSeconds,
 }: Pick<Status, 'disk' | 'foldedServices' | 'rollupLagSeconds'>): Status['warnings'] {
   const warnings: Status['warnings'] = []
+  const usableBytes = disk.takenBytes == null ? (disk.totalBytes ?? 0) : disk.takenBytes + (disk.freeBytes ?? 0)
   const remedy = 'Add space, shorten --retention, or set --max-disk.'
   if (disk.daysUntilFull !== null && disk.daysUntilFull < WARN_DAYS) {
     warnings.push({
       kind: 'disk',
       text: `At this pace the disk is full in ${disk.daysUntilFull.toFixed(1)} days. ${remedy}`,
     })
-  } else if (disk.freeBytes !== null && disk.totalBytes && disk.freeBytes < disk.totalBytes * WARN_FREE_SHARE) {
+  } else if (disk.freeBytes !== null && disk.freeBytes < usableBytes * WARN_FREE_SHARE) {
     warnings.push({ kind: 'disk', text: `Less than ${WARN_FREE_SHARE * 100}% of the disk is free. ${remedy}` })
   }
   // Data grows a little between two sweeps.

@@ -36,6 +36,16 @@ export function registerHealthMetrics(registry: Registry, store: Store): void {
     'Active ClickHouse parts. A steady rise means that merges are falling behind.',
     async () => (await store.diskUse()).parts,
   )
+  gauge(
+    'clock_gap_seconds',
+    'How far the clock is ahead of the time that Retrylens has seen pass.',
+    async () => store.clock.gapMs / 1000,
+  )
+  gauge(
+    'clock_warnings',
+    'Warnings about the clock. The log and the status page have their text.',
+    async () => store.clock.warnings().length,
+  )
   gauge('resident_memory_bytes', 'Memory of this process, the embedded engine included.', async () =>
     process.memoryUsage.rss(),
   )

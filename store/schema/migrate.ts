@@ -46,8 +46,8 @@ export async function migrate(db: Database, migrations: Migration[], cluster: st
   const run = async (statement: Statement): Promise<void> => {
     for (const text of render(statement, cluster)) await db.command(raw(text))
   }
-  await checkLayout(db, cluster)
-  await run(LEDGER)
+  // An ordinary start sends no DDL, which on a cluster goes through Keeper to every node.
+  if (!(await hasLedger(db, cluster))) await run(LEDGER)
   const applied = await readApplied(db)
   checkCompatible(applied, migrations)
   for (const { statements, ...entry } of migrations) {
@@ -77,11 +77,13 @@ export function checkCompatible(applied: AppliedMigration[], migrations: Migrati
   }
 }
 
-async function checkLayout(db: Database, cluster: string | undefined): Promise<void> {
-  const [activeAlerts] = await db.query<{ engine: string }>(
+/** Throws if the tables were made for a cluster and none is named, or the other way round. */
+export async function hasLedger(db: Database, cluster: string | undefined): Promise<boolean> {
+  const [ledger] = await db.query<{ engine: string }>(
     sql`SELECT engine FROM system.tables WHERE database = currentDatabase() AND name = 'migrations'`,
   )
-  if (!activeAlerts || (activeAlerts.engine === 'Distributed') === (cluster !== undefined)) return
+  if (!ledger) return false
+  if ((ledger.engine === 'Distributed') === (cluster !== undefined)) return true
   throw new StoreSetupError(
     cluster === undefined
       ? 'This database was made for a cluster; pass its name with --cluster.'

@@ -27,7 +27,7 @@ function usage(label: string, used: number, limit: number | null): Bar[] {
 }
 
 function Storage({ disk, retention, mode }: Status): VNode {
-  const { usedBytes, freeBytes, totalBytes, maxBytes, growthBytesPerDay, daysUntilFull } = disk
+  const { usedBytes, freeBytes, takenBytes, maxBytes, growthBytesPerDay, daysUntilFull } = disk
   const outlook = freeBytes === null ? 'Unknown' : 'Never'
   return (
     <>
@@ -46,7 +46,8 @@ function Storage({ disk, retention, mode }: Status): VNode {
       <Panel title="Storage">
         <BarList
           bars={[
-            ...usage('Whole disk', (totalBytes ?? 0) - (freeBytes ?? 0), totalBytes),
+            // As df does, this leaves out what the file system reserves.
+            ...(takenBytes === null ? [] : usage('Whole disk', takenBytes, takenBytes + (freeBytes ?? 0))),
             ...usage('Limit on data', usedBytes, maxBytes),
           ]}
         />
