@@ -45,6 +45,8 @@ export interface Store {
   alerting: Database
   /** For rollups, expiry and backups: no limits. */
   upkeep: Lane
+  /** For what a collector stores. */
+  writes: Database
   intake: Intake
   writer: AttemptWriter
   rollups: RollupBuilder
@@ -116,6 +118,7 @@ async function assemble(engine: Engine, { dataDir, retention = DEFAULT_RETENTION
     reads,
     alerting,
     upkeep,
+    writes,
     intake,
     writer,
     rollups: new RollupBuilder(upkeep),
