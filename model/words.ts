@@ -13,8 +13,15 @@ export function shownName(name: string): string {
   return name || '(none)'
 }
 
+const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Script=Thaana}\p{Script=Nko}]/u
+
+/** Two right-to-left names would swap sides of the arrow between them. Left-to-right marks around each hold them. */
+function inPlace(name: string): string {
+  return RIGHT_TO_LEFT.test(name) ? `\u200e${name}\u200e` : name
+}
+
 export function seriesText({ service, dependency, operation }: Named): string {
-  return `${shownName(service)} → ${shownName(dependency)}${operation ? ` · ${operation}` : ''}`
+  return `${inPlace(shownName(service))} → ${inPlace(shownName(dependency))}${operation ? ` · ${operation}` : ''}`
 }
 
 /** For use in a sentence. */
@@ -24,7 +31,7 @@ export function dependencyName(dependency: string): string {
 
 /** Such as `checkout → payments`. */
 export function edgeName({ service, dependency }: Named): string {
-  return `${service} → ${dependencyName(dependency)}`
+  return `${inPlace(service)} → ${inPlace(dependencyName(dependency))}`
 }
 
 export function inEnvironment(environment: string): string {
@@ -69,4 +76,12 @@ export function policyText(limits: { maxAttempts?: number | null; timeBudgetMs?:
     timeBudgetMs && `a budget of ${formatDuration(timeBudgetMs)}`,
   ]
   return `With ${parts.filter(Boolean).join(' and ')}`
+}
+
+/** For comparing what someone typed with a name, whatever their case and accents. */
+export function searchable(text: string): string {
+  return text
+    .normalize('NFKD')
+    .replace(/\p{Mark}/gu, '')
+    .toLowerCase()
 }

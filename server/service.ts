@@ -4,8 +4,12 @@ import { Hono } from 'hono'
 import type { Logger } from 'pino'
 import { Registry } from 'prom-client'
 import { Alerting } from '../alerting/alerting.ts'
-import { denyIngest, isLoopback, type Tokens } from '../api/access/guard.ts'
-import { createApp, errorResponse, notFound } from '../api/app.ts'
+import { denyIngest } from '../api/access/guard.ts'
+import { isLoopback } from '../api/access/origin.ts'
+import { Sessions } from '../api/access/sessions.ts'
+import type { Tokens } from '../api/access/tokens.ts'
+import { createApp } from '../api/app.ts'
+import { errorResponse, notFound } from '../api/errors.ts'
 import { createApi } from '../api/routes/index.ts'
 import { startCollector } from '../collector/index.ts'
 import { openStore, type Store, type StoreOptions } from '../store/index.ts'
@@ -49,6 +53,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   // A collector needs no API token, and without one nobody on the network reads its /metrics.
   const tokens: Tokens = {
     ingestToken: options.ingestToken,
+    readToken: options.readToken,
     apiToken: options.apiToken ?? (isLoopback(host) ? undefined : randomUUID()),
   }
   const log = createLog(options.logLevel ?? 'info')
@@ -94,7 +99,10 @@ export async function startService(options: ServiceOptions): Promise<Service> {
       stops.unshift(startArchiving(store, alerting, config, log).stop)
     }
 
-    const api = roles.includes('api') ? createApi({ store, tokens, config, alerting }) : undefined
+    const sessions = new Sessions(store.alerting, tokens)
+    const api = roles.includes('api')
+      ? createApi({ store, tokens, sessions, config, alerting, collects: collector !== undefined })
+      : undefined
     if (api) registerSeriesMetrics(registry, store)
 
     const checkReady = async (): Promise<void> => {
@@ -104,7 +112,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     const onError = faultReporter(log, 'api')
     const app = new Hono<{ Bindings: HttpBindings }>()
     if (collector) app.route('/', collector.routes)
-    app.route('/', createApp({ tokens, registry, api, checkReady }))
+    app.route('/', createApp({ tokens, sessions, registry, api, checkReady, onError }))
     app.notFound((c) => notFound(c.req.path, c.req.method))
     app.onError((error) => errorResponse(error, onError))
     listener.serve(getRequestListener(app.fetch))
@@ -115,7 +123,10 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   }
 }
 
-function checkTokens(host: string, roles: readonly Role[], { ingestToken, apiToken }: Tokens): void {
+function checkTokens(host: string, roles: readonly Role[], { ingestToken, apiToken, readToken }: Tokens): void {
+  if (readToken !== undefined && (readToken === apiToken || readToken === ingestToken)) {
+    throw new SetupError('RETRYLENS_READ_TOKEN must differ from the other tokens, or it would do more than read.')
+  }
   if (ingestToken !== undefined && ingestToken === apiToken) {
     throw new SetupError(
       'RETRYLENS_INGEST_TOKEN and RETRYLENS_API_TOKEN must differ, or every application could read all the data.',
@@ -124,7 +135,7 @@ function checkTokens(host: string, roles: readonly Role[], { ingestToken, apiTok
   if (isLoopback(host)) return
   const missing = [
     ...(roles.includes('collector') && !ingestToken ? ['RETRYLENS_INGEST_TOKEN'] : []),
-    ...(roles.some((role) => role !== 'collector') && !apiToken ? ['RETRYLENS_API_TOKEN'] : []),
+    ...(roles.some((role) => role !== 'collector') && !apiToken && !readToken ? ['RETRYLENS_API_TOKEN'] : []),
   ]
   if (missing.length > 0) {
     throw new SetupError(

@@ -10,7 +10,7 @@ type Expiring = Exclude<keyof Watermarks, 'cutoff'>
 
 /** The tables behind each watermark. */
 const EXPIRING: Record<Expiring, string[]> = {
-  attempts: ['attempts', 'attempt_index'],
+  attempts: ['attempts', 'attempt_index', 'service_versions'],
   tenSeconds: ['rollup_10s'],
   coarse: ['rollup_1m', 'rollup_1h'],
 }

@@ -1,9 +1,11 @@
+import { resolveFilter } from '../../model/params.ts'
 import { type Range, resolveRange } from '../../model/range.ts'
-import type { AttemptFilter } from '../../model/series.ts'
 import type { Store } from '../../store/index.ts'
 import { readCallsById } from '../../store/read/sequences/by-id.ts'
 import { readCallsInRange } from '../../store/read/sequences/by-range.ts'
 import type { Entry, Page, PageQuery } from '../../store/read/sequences/page.ts'
+import type { Config } from '../config.ts'
+import { withInferredParents } from './nest.ts'
 import type { Sequence, Sequences, SequencesQuery } from './schema.ts'
 import { totalsOf } from './totals.ts'
 import { toSequence } from './view.ts'
@@ -15,7 +17,8 @@ const MAX_CALLS_OF_ID = 10_000
 const CALLS_AT_ONCE = 1000
 
 /** One page of an ID's sequences or, without an ID, of those that were retried or failed in the range. */
-export async function searchSequences(store: Store, asked: SequencesQuery, filter: AttemptFilter): Promise<Sequences> {
+export async function searchSequences(store: Store, asked: SequencesQuery, config: Config): Promise<Sequences> {
+  const filter = resolveFilter(asked, config.teams)
   const { outcome, errorClass, order, limit, from, to } = asked
   const query = { filter, outcome, errorClass, order, limit, cursor: asked.cursor }
   // "now" includes the current millisecond.
@@ -27,7 +30,11 @@ export async function searchSequences(store: Store, asked: SequencesQuery, filte
   }
 
   const read = idReader(store, id, from || to ? resolveRange({ from: from || '0', to }, now) : undefined)
-  if (!asked.totals && asked.call === undefined) return turnTo(read, query, asked.before)
+  const nest = (calls: Sequence[]): Promise<Sequence[]> => withInferredParents(store, config.dependencies, calls)
+  if (!asked.totals && asked.call === undefined) {
+    const page = await turnTo(read, query, asked.before)
+    return { ...page, sequences: await nest(page.sequences) }
+  }
   const { entries, complete } = await readAll(read, query)
   const turned = asked.cursor || asked.before
   const start = turned ? 0 : startOfPageWith(asked.call, entries, limit)
@@ -35,9 +42,9 @@ export async function searchSequences(store: Store, asked: SequencesQuery, filte
     complete && !turned && entries.length <= limit
       ? toSequences({ entries, nextCursor: null, truncated: false }, order)
       : await turnTo(read, { ...query, cursor: asked.cursor || entries[start - 1]?.position }, asked.before)
-  return asked.totals && entries.length > 0
-    ? { ...answer, totals: totalsOf(entries.flatMap(sequencesOf), complete) }
-    : answer
+  const totals =
+    asked.totals && entries.length > 0 ? totalsOf(await nest(entries.flatMap(sequencesOf)), complete) : undefined
+  return { ...answer, sequences: await nest(answer.sequences), totals }
 }
 
 /** An ID copied from a log often brings spaces or quotes along. It is tried as it came first, since any text is an ID. */

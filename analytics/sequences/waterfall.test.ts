@@ -58,7 +58,7 @@ test('every attempt shows once, whatever the calls name as their parents', () =>
 })
 
 test('finds the ID in what was pasted', () => {
-  expect(idToFind(' order 7\n')).toBe('order 7')
+  expect(idToFind(' order 7\n')).toBe(' order 7')
   expect(idToFind(`00-${'ab'.repeat(16)}-${'cd'.repeat(8)}-01`)).toBe('ab'.repeat(16))
   expect(idToFind('two\nlines')).toBeUndefined()
 })

@@ -1,5 +1,6 @@
 import { groupBy } from '../../model/lists.ts'
 import { type Extent, extentOfAll } from '../../model/nesting.ts'
+import { isRandomId } from '../../model/sequence-id.ts'
 import type { Sequence, SequenceAttempt } from './schema.ts'
 
 export { type Extent, extentOfAll }
@@ -34,6 +35,11 @@ export function attemptExtent({ startTime, durationMs }: SequenceAttempt): Exten
 
 export function callExtent(call: Sequence): Extent {
   return extentOfAll(call.attempts.map(attemptExtent))
+}
+
+/** Two services may both have numbered a call 1. */
+export function callKey({ id, attempts }: Sequence): string {
+  return isRandomId(id) ? id : (attempts[0]?.spanId ?? id)
 }
 
 export function rowKey(callId: string, attempt?: number | string): string {
@@ -71,7 +77,7 @@ export function layOut(calls: Sequence[], { toggled = [], fold = false, open = f
       // Hand-written instrumentation can number two attempts alike.
       const repeats = seen.get(attempt.attempt) ?? 0
       seen.set(attempt.attempt, repeats + 1)
-      const key = rowKey(call.id, repeats ? `${attempt.attempt}.${repeats}` : attempt.attempt)
+      const key = rowKey(callKey(call), repeats ? `${attempt.attempt}.${repeats}` : attempt.attempt)
       return [
         { kind: 'attempt', key, depth: depth + 1, call, attempt, ...attemptExtent(attempt) },
         ...(nested.get(index) ?? []).flatMap((child) => rowsOf(child, depth + 2)),
@@ -82,7 +88,7 @@ export function layOut(calls: Sequence[], { toggled = [], fold = false, open = f
       const count = middle.length
       const row: Row = {
         kind: 'fold',
-        key: rowKey(call.id, 'fold'),
+        key: rowKey(callKey(call), 'fold'),
         depth: depth + 1,
         call,
         count,
@@ -93,10 +99,10 @@ export function layOut(calls: Sequence[], { toggled = [], fold = false, open = f
     const plain = call.outcome === 'success' && call.attempts.length === 1 && nested.size === 0
     const head: CallRow = {
       kind: 'call',
-      key: rowKey(call.id),
+      key: rowKey(callKey(call)),
       depth,
       call,
-      closed: !open && plain !== toggled.includes(call.id),
+      closed: !open && plain !== toggled.includes(callKey(call)),
       ...extentOfAll(extents),
     }
     return head.closed ? [head] : [head, ...groups.flat()]

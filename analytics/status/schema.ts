@@ -6,6 +6,7 @@ export const statusSchema = z
     mode: z.enum(['embedded', 'server']),
     hasData: z.boolean().describe('False until the first attempt arrives.'),
     lastAttemptAt: z.string().nullable(),
+    attemptsFrom: z.string().nullable().describe('Attempts before this have been deleted. Null if none has been.'),
     retention: z.object({ attemptsMs: z.number(), rollupsMs: z.number() }),
     disk: z.object({
       usedBytes: z.number(),

@@ -1,5 +1,5 @@
 import { FOLDED_NAME } from '@retrylens/sdk/attributes'
-import { DAY_MS, HOUR_MS, toRfc3339 } from '../../model/time.ts'
+import { DAY_MS, HOUR_MS, timeOrNull, toRfc3339 } from '../../model/time.ts'
 import manifest from '../../package.json' with { type: 'json' }
 import type { DiskUse } from '../../store/disk.ts'
 import type { Store } from '../../store/index.ts'
@@ -26,7 +26,9 @@ export async function readStatus(store: Store): Promise<Status> {
       groupBy: ['environment', 'service'],
     }),
   ])
+  const reach = await store.reach()
   const status = {
+    attemptsFrom: timeOrNull(reach.from),
     version: manifest.version,
     mode: store.mode,
     hasData: Boolean(stored?.last || stored?.rollups),

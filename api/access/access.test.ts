@@ -1,6 +1,7 @@
 import { request } from 'node:http'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { startTestService } from '../../test/service.ts'
+import { Sessions } from './sessions.ts'
 
 let service
 function serving(options) {
@@ -80,5 +81,39 @@ describe('with tokens', () => {
     expect(await status('/api/v1/rates', { cookie: cookie.replace('=1', '=2') })).toBe(401)
     expect(await status('/api/v1/silences', { cookie, origin: 'http://127.0.0.1:9' }, '{}')).toBe(403)
     expect(await status('/v1/traces', { cookie }, '{}')).toBe(401)
+  })
+})
+
+describe('with a read-only token', () => {
+  serving({ apiToken: 'api-token', readToken: 'read-token' })
+  const signIn = async (token) => ({
+    cookie: (await ask('/api/v1/session', {}, JSON.stringify({ token }))).headers['set-cookie'][0].split(';')[0],
+  })
+
+  test('it reads, by header or signed in, and every change and the backup get 403', async () => {
+    const { paths } = await service.get('/openapi.json')
+    const changes = Object.entries(paths)
+      .flatMap(([path, methods]) => Object.keys(methods).map((method) => [method, path]))
+      .filter(([method, path]) => (method !== 'get' || path.includes('backup')) && !/session|backtest/.test(path))
+    expect(changes.length).toBeGreaterThan(5)
+    for (const headers of [{ authorization: 'Bearer read-token' }, await signIn('read-token')]) {
+      for (const path of READS) expect(await status(path, headers)).toBe(path.includes('backup') ? 403 : 200)
+      expect(await status('/api/v1/%62ackup', headers)).toBe(403)
+      expect(await status('/api/v1/rules/backtest', headers, '{"rule":{"signal":"retry_rate"}}')).toBe(200)
+      for (const [method, path] of changes) {
+        expect((await fetch(service.url + path, { method, headers })).status, path).toBe(403)
+      }
+      expect(await (await fetch(`${service.url}/api/v1/session`, { headers })).json()).toMatchObject({ readOnly: true })
+    }
+  })
+
+  test('signing out ends that session, in every process, and no other', async () => {
+    const [mine, theirs] = [await signIn('api-token'), await signIn('api-token')]
+    expect(await status('/api/v1/rates', mine)).toBe(200)
+    await fetch(`${service.url}/api/v1/session`, { method: 'DELETE', headers: mine })
+    expect([await status('/api/v1/rates', mine), await status('/api/v1/rates', theirs)]).toEqual([401, 200])
+    const elsewhere = new Sessions(service.store.alerting, { apiToken: 'api-token' })
+    const accessOf = ({ cookie }) => elsewhere.accessOf(cookie.split('=')[1])
+    expect([await accessOf(mine), await accessOf(theirs)]).toEqual([undefined, 'full'])
   })
 })

@@ -4,8 +4,9 @@ import type { ConfigSource } from '../../alerting/config.ts'
 import type { Config } from '../../analytics/config.ts'
 import manifest from '../../package.json' with { type: 'json' }
 import type { Store } from '../../store/index.ts'
-import type { Tokens } from '../access/guard.ts'
 import { sessionRoutes } from '../access/routes.ts'
+import type { Sessions } from '../access/sessions.ts'
+import type { Tokens } from '../access/tokens.ts'
 import { withLatestAttempts } from '../fresh.ts'
 import { createRouter } from '../http.ts'
 import { refuseUnknownParameters } from '../unknown-parameters.ts'
@@ -18,12 +19,16 @@ import { ratesRoutes } from './rates.ts'
 import { sequencesRoutes } from './sequences.ts'
 import { settingsRoutes } from './settings.ts'
 import { statusRoutes } from './status.ts'
+import { versionsRoutes } from './versions.ts'
 
 export interface ApiDeps {
   store: Store
   tokens: Tokens
+  sessions: Sessions
   config: ConfigSource<Config>
   alerting: Alerting
+  /** Whether this process takes spans too. */
+  collects: boolean
 }
 
 /** Every route under /api/v1, and the document that describes them. */
@@ -32,6 +37,7 @@ export function createApi(deps: ApiDeps): OpenAPIHono {
   for (const name of ['timeline']) api.use(`/api/v1/${name}`, withLatestAttempts(deps.store))
   const routes = createRouter()
   routes.route('/', ratesRoutes(deps))
+  routes.route('/', versionsRoutes(deps))
   routes.route('/', breakdownRoutes(deps))
   routes.route('/', sequencesRoutes(deps))
   routes.route('/', alertsRoutes(deps))
@@ -40,7 +46,7 @@ export function createApi(deps: ApiDeps): OpenAPIHono {
   routes.route('/', statusRoutes(deps))
   routes.route('/', settingsRoutes(deps))
   routes.route('/', backupRoutes(deps))
-  routes.route('/', sessionRoutes(deps.tokens))
+  routes.route('/', sessionRoutes(deps))
   refuseUnknownParameters(api, routes)
   api.route('/', routes)
 

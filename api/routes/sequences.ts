@@ -1,7 +1,6 @@
 import { createRoute, type OpenAPIHono } from '@hono/zod-openapi'
 import { type Sequence, sequencesQuerySchema, sequencesSchema } from '../../analytics/sequences/schema.ts'
 import { searchSequences } from '../../analytics/sequences/search.ts'
-import { resolveFilter } from '../../model/params.ts'
 import { type CsvRow, csvResponse, formatParam, jsonOrCsvResponses } from '../csv.ts'
 import type { ReadDeps } from '../deps.ts'
 import { createRouter } from '../http.ts'
@@ -21,7 +20,7 @@ const route = createRoute({
 export function sequencesRoutes({ store, config }: ReadDeps): OpenAPIHono {
   return createRouter().openapi(route, async (c) => {
     const query = c.req.valid('query')
-    const page = await searchSequences(store, query, resolveFilter(query, config.current.teams))
+    const page = await searchSequences(store, query, config.current)
     if (query.format !== 'csv') return c.json(page, 200)
     const response = csvResponse('sequences', page.sequences.flatMap(toCsvRows))
     if (page.nextCursor) {

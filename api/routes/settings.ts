@@ -5,6 +5,8 @@ import { createRouter, jsonResponses } from '../http.ts'
 
 const settingsSchema = z.object({
   traceUrl: z.string().nullable().describe('Replace {traceId} to open a trace in the tracing tool.'),
+  teams: z.array(z.string()),
+  collects: z.boolean().describe('Whether this process takes spans at /v1/traces.'),
 })
 export type Settings = z.infer<typeof settingsSchema>
 
@@ -16,6 +18,9 @@ const route = createRoute({
   responses: jsonResponses(settingsSchema, 'The settings.'),
 })
 
-export function settingsRoutes({ config }: { config: ConfigSource<Config> }): OpenAPIHono {
-  return createRouter().openapi(route, (c) => c.json({ traceUrl: config.current.traceUrl ?? null }, 200))
+export function settingsRoutes({ config, collects }: { config: ConfigSource<Config>; collects: boolean }): OpenAPIHono {
+  return createRouter().openapi(route, (c) => {
+    const { traceUrl = null, teams } = config.current
+    return c.json({ traceUrl, teams: teams.map(({ name }) => name), collects }, 200)
+  })
 }

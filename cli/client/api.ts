@@ -20,11 +20,13 @@ export async function getText(options: ClientOptions, path: string, query: Query
 export async function getBytes(options: ClientOptions, path: string, query: Query = {}): Promise<Buffer> {
   const url = urlOf(options, `/api/v1/${path}`)
   for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value)
-  const headers = authorization('RETRYLENS_API_TOKEN')
+  const { RETRYLENS_API_TOKEN: full, RETRYLENS_READ_TOKEN: readOnly } = process.env
+  const tokenVariable = readOnly && !full ? 'RETRYLENS_READ_TOKEN' : 'RETRYLENS_API_TOKEN'
+  const headers = authorization(tokenVariable)
   const [response, body] = await fetch(url, { headers, signal: AbortSignal.timeout(TIMEOUT_MS) })
     .then(async (answer) => [answer, Buffer.from(await answer.arrayBuffer())] as const)
     .catch((error) => Promise.reject(unreachable(options, error)))
-  if (!response.ok) throw refusal(options, response.status, body.toString(), 'RETRYLENS_API_TOKEN')
+  if (!response.ok) throw refusal(options, response.status, body.toString(), tokenVariable)
   return body
 }
 

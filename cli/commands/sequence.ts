@@ -10,15 +10,16 @@ const HELP = `Example:
 Exit code: 0; 1 if nothing has that ID; 2 if the service gave no answer.`
 
 const MAX_SEQUENCES = 5000
+const PAGE_SIZE = '1000'
 
 export function sequenceCommand(): Command {
   return clientCommand('sequence', 'draw every attempt of one order, request or trace as a waterfall', HELP)
     .argument('<id>', 'a correlation, trace or sequence ID')
     .action(
       reporting(async (correlationId: string, options: ClientOptions) => {
-        const answer = await getJson<Sequences>(options, 'sequences', { correlationId })
+        const answer = await getJson<Sequences>(options, 'sequences', { correlationId, limit: PAGE_SIZE })
         while (answer.nextCursor && answer.sequences.length < MAX_SEQUENCES) {
-          const query = { correlationId, cursor: answer.nextCursor }
+          const query = { correlationId, limit: PAGE_SIZE, cursor: answer.nextCursor }
           const page = await getJson<Sequences>(options, 'sequences', query)
           answer.sequences.push(...page.sequences)
           answer.truncated ||= page.truncated

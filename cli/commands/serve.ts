@@ -45,7 +45,10 @@ export function serveCommand(): Command {
         .choices(['debug', 'info', 'warn', 'error', 'silent'])
         .default('info'),
     )
-    .addHelpText('after', '\nRETRYLENS_INGEST_TOKEN guards /v1/traces, and RETRYLENS_API_TOKEN guards reading.')
+    .addHelpText(
+      'after',
+      '\nRETRYLENS_INGEST_TOKEN guards /v1/traces, and RETRYLENS_API_TOKEN the rest. RETRYLENS_READ_TOKEN only reads.',
+    )
     .action(serve)
 }
 
@@ -65,6 +68,7 @@ async function serve(flags: ServeFlags, command: Command): Promise<void> {
     retention: storeOptions.retention,
     ingestToken: process.env.RETRYLENS_INGEST_TOKEN?.trim(),
     apiToken: process.env.RETRYLENS_API_TOKEN?.trim(),
+    readToken: process.env.RETRYLENS_READ_TOKEN?.trim(),
   })
   reload = () => service.reload()
   console.log(`Retrylens is listening on ${service.url}`)

@@ -35,7 +35,9 @@ export function waterfall(sequences: Sequence[]): string[] {
     '',
     header,
     ...rows.map((row) =>
-      row.kind === 'attempt' ? (lines[next++] ?? '') : `${indent(row)}${seriesLabel(row.call)}: ${ending(row.call)}`,
+      row.kind === 'attempt'
+        ? (lines[next++] ?? '')
+        : `${indent(row)}${seriesLabel(row.call)}: ${ending(row.call)}${row.call.inferred ? ' (inferred from its requests)' : ''}`,
     ),
   ]
 }
@@ -47,7 +49,7 @@ function waitBefore({ attempt, backoffMs }: SequenceAttempt): string {
 function ending({ outcome, stopReason, attempts }: Sequence): string {
   if (outcome === 'success') return (attempts.at(-1)?.attempt ?? 1) > 1 ? 'recovered' : 'succeeded'
   if (outcome === 'gave_up') return `gave up (${stopReason ?? 'unknown'})`
-  return outcome === 'retry' ? 'still retrying' : 'failed'
+  return outcome === 'retry' ? 'still retrying' : 'failed, ending unknown'
 }
 
 function result(attempt: SequenceAttempt): string {

@@ -27,7 +27,15 @@ export interface BackupPlan {
 
 const CHUNK_ROWS = 100_000
 /** These are made again from the rest, or mean nothing to another database. */
-const LEFT_OUT = ['migrations', 'heartbeats', 'dirty_buckets', 'attempt_index', 'store_state', 'counters']
+const LEFT_OUT = [
+  'migrations',
+  'heartbeats',
+  'dirty_buckets',
+  'attempt_index',
+  'service_versions',
+  'store_state',
+  'counters',
+]
 
 /**
  * Copied in this order while writes go on, the attempts are at least as new as the rollups, which a restore rebuilds

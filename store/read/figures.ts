@@ -135,7 +135,7 @@ function rolledUpAttempts(
 
 function percentilesOf(name: string): Sql {
   return raw(`if(max(notEmpty(${name}_bins)),
-    quantilesExactWeightedArray(0.5, 0.95, 0.99)(${name}_bins, ${name}_counts), []) AS ${name}s`)
+    quantilesExactWeightedArray(0.5, 0.95, 0.99)(${name}_bins, ${name}_counts::Array(UInt64)), []) AS ${name}s`)
 }
 
 function toFiguresRow(stored: StoredRow, groupBy: readonly GroupKey[]): FiguresRow {

@@ -53,14 +53,14 @@ export function Tooltip({ model, index }: { model: ChartModel; index: number }):
   const zone = useZone()
   const time = model.times[index]
   if (time === undefined) return null
-  const end = model.times[index + 1] ?? model.to
+  const end = model.times[index + 1] ?? Infinity
   const markers = model.markers?.filter((marker) => marker.time >= time && marker.time < end) ?? []
   const across = ((time - model.from) / (model.to - model.from)) * 100
   const side = across < 50 ? { left: `calc(${across}% + 64px)` } : { right: `calc(${100 - across}% + 24px)` }
   return (
     <div class="tooltip" style={side}>
       <b>
-        {formatTime(time, zone)} {zoneName(zone)}
+        {formatTime(time, zone)} {zoneName(zone, time)}
       </b>
       {model.lines.map((line, position) => (
         <div key={line.label} class="tooltip-line">
@@ -70,8 +70,8 @@ export function Tooltip({ model, index }: { model: ChartModel; index: number }):
         </div>
       ))}
       {markers.slice(0, MARKERS_IN_TOOLTIP).map(({ tag, text }) => (
-        <p key={tag}>
-          <b>{tag}.</b> {text}
+        <p key={tag + text}>
+          <b>{tag}</b> {text}
         </p>
       ))}
       {markers.length > MARKERS_IN_TOOLTIP && <p>and {markers.length - MARKERS_IN_TOOLTIP} more</p>}

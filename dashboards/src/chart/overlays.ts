@@ -58,7 +58,7 @@ export function drawMarkers(plot: uPlot, { markers = [], from, to }: ChartModel)
   ctx.textAlign = 'center'
   ctx.textBaseline = 'middle'
   for (const { x, first, last } of flags) {
-    const text = last ? `${first}–${last}` : first
+    const text = last && last !== first ? `${first}–${last}` : first
     const width = Math.max(16 * scale, ctx.measureText(text).width + 8 * scale)
     rule(ctx, token('text-muted'), [x, bbox.top, x, bbox.top + bbox.height])
     ctx.fillStyle = token('text')

@@ -1,5 +1,6 @@
 import type { RatesRow } from '../../../analytics/rates/schema.ts'
-import { formatCompact, formatCount, formatMultiple, formatPercent, ratio } from '../../../model/numbers.ts'
+import { errorRate, successPerAttempt, successPerCall } from '../../../model/figures.ts'
+import { formatCompact, formatCount, formatMultiple, formatPercent } from '../../../model/numbers.ts'
 import { sentenceCase } from '../format/words.ts'
 import type { Buckets } from '../state/rates.ts'
 import type { ChartColour, ChartModel } from './model.ts'
@@ -16,19 +17,6 @@ export interface RateChart {
 }
 
 const COUNTS = { format: formatCount, formatAxis: formatCompact, wholeNumbers: true, softMax: 2 }
-
-/** Of the calls that ended. One that is still retrying has neither succeeded nor failed. */
-export function successPerCall(row: RatesRow): number | null {
-  return ratio(row.successes, row.successes + row.failed)
-}
-
-export function successPerAttempt(row: RatesRow): number | null {
-  return ratio(row.successes, row.attempts)
-}
-
-export function errorRate(row: RatesRow): number | null {
-  return ratio(row.errors, row.attempts)
-}
 
 export const RETRY_RATE: RateChart = {
   title: 'Retry rate',

@@ -10,6 +10,7 @@ import { useZone } from '../state/view.ts'
 import { Legend, Tooltip } from './legend.tsx'
 import type { ChartModel } from './model.ts'
 import { plotOptions } from './options.ts'
+import { zoomByTouch } from './touch.ts'
 
 export const CHART_HEIGHT = 180
 
@@ -36,7 +37,14 @@ export function TimeChart({ label, model, height = CHART_HEIGHT }: TimeChartProp
   const [cursor, setCursor] = useState<number>()
   const zone = useZone()
   const hidden = usePlace().params.hide?.split('|') ?? []
-  const look = JSON.stringify([useStore(theme), zone, hidden, height, model.lines.map((line) => line.label)])
+  const look = JSON.stringify([
+    useStore(theme),
+    zone,
+    hidden,
+    height,
+    !model.markers,
+    model.lines.map((line) => line.label),
+  ])
 
   useLayoutEffect(() => {
     const element = container.current
@@ -45,6 +53,7 @@ export function TimeChart({ label, model, height = CHART_HEIGHT }: TimeChartProp
     const created = new uPlot(plotOptions({ ...settings, model: () => latest.current }), plotData(model), element)
     const resizes = new ResizeObserver(() => created.setSize({ width: element.clientWidth, height }))
     resizes.observe(element)
+    zoomByTouch(created, zoomTo)
     plot.current = created
     return () => {
       resizes.disconnect()

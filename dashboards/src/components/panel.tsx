@@ -41,9 +41,15 @@ interface LoadedProps<T> {
 
 /** Shows a query's answer, and says so when it is missing, late or out of date. */
 export function Loaded<T>({ query, height = 96, children }: LoadedProps<T>): VNode {
-  const { data, error, loading, loadedAt } = query
+  const { data, error, loading, loadedAt, stale } = query
   return (
     <div class="loaded" aria-busy={loading}>
+      {loading && data !== undefined && <p class="previous-answer">Loading. This is still the previous selection.</p>}
+      {stale && !error && loadedAt !== undefined && (
+        <Notice tone="warning">
+          The service is slow to answer. This is as of <Time at={loadedAt} clock />.
+        </Notice>
+      )}
       {error && (
         <Notice tone={data === undefined ? 'critical' : 'warning'}>
           {error.message}{' '}

@@ -11,10 +11,10 @@ export function seriesKey({ environment, service, dependency, operation }: Named
 export function EdgeName({ of }: { of: Named }): VNode {
   return (
     <span class="series-name">
-      {shownName(of.service)}
+      <bdi>{shownName(of.service)}</bdi>
       <Icon name="arrow" />
       <span class="spoken"> calling </span>
-      {shownName(of.dependency)}
+      <bdi>{shownName(of.dependency)}</bdi>
     </span>
   )
 }
@@ -23,7 +23,7 @@ export function SeriesLink({ of, range }: { of: Named; range?: { from: string; t
   const rest = [of.operation, of.environment].filter(Boolean).join(' · ')
   return (
     <a href={link('/series', { ...filterOf(of), ...range })}>
-      <EdgeName of={of} /> {rest && <span class="hint">{rest}</span>}
+      <EdgeName of={of} /> {rest && <bdi class="hint">{rest}</bdi>}
     </a>
   )
 }

@@ -66,7 +66,8 @@ function Heading<Row>({ column, sort }: { column: Column<Row>; sort?: string }):
 
 export function Table<Row>({ label, columns, rows, rowKey, sort }: TableProps<Row>): VNode {
   return (
-    <div class="table-scroll">
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll a table that has no links
+    <div class="table-scroll" tabIndex={0}>
       <table aria-label={label}>
         <thead>
           <tr>
@@ -93,6 +94,10 @@ export function Table<Row>({ label, columns, rows, rowKey, sort }: TableProps<Ro
 
 const PAGE_SIZE = 20
 
+function showStart(panel: Element | null): void {
+  if (panel && panel.getBoundingClientRect().top < 0) panel.scrollIntoView()
+}
+
 /** One page of `rows`, and the buttons that turn it. The page's number is the URL parameter `param`. */
 export function usePage<Row>(rows: Row[], param = 'page'): { shown: Row[]; pager: VNode | null } {
   const last = Math.max(1, Math.ceil(rows.length / PAGE_SIZE))
@@ -100,7 +105,14 @@ export function usePage<Row>(rows: Row[], param = 'page'): { shown: Row[]; pager
   const start = (page - 1) * PAGE_SIZE
   const shown = rows.slice(start, start + PAGE_SIZE)
   const turn = (to: number, text: string): VNode => (
-    <button type="button" disabled={to < 1 || to > last} onClick={() => setParams({ [param]: to }, 'replace')}>
+    <button
+      type="button"
+      disabled={to < 1 || to > last}
+      onClick={({ currentTarget }) => {
+        setParams({ [param]: to })
+        showStart(currentTarget.closest('section'))
+      }}
+    >
       {text}
     </button>
   )

@@ -13,7 +13,7 @@ interface TimeProps {
 export function Time({ at, clock, millis }: TimeProps): VNode {
   const zone = useZone()
   return (
-    <time dateTime={new Date(at).toISOString()} title={`${formatTime(at, zone, true)} ${zoneName(zone)}`}>
+    <time dateTime={new Date(at).toISOString()} title={`${formatTime(at, zone, true)} ${zoneName(zone, at)}`}>
       {(clock ? formatClock : formatTime)(at, zone, millis)}
     </time>
   )

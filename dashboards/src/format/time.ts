@@ -15,9 +15,16 @@ export function formatClock(moment: number | string, zone: Zone, withMillis = fa
   return formatTime(moment, zone, withMillis).slice(11)
 }
 
-/** The zone's short name, such as `UTC` or `GMT+2`. */
-export function zoneName(zone: Zone): string {
+/** The zone's short name, such as `UTC` or `GMT+2`, at a moment: it changes with summer time. */
+export function zoneName(zone: Zone, moment: number | string = Date.now()): string {
   if (zone === 'utc') return 'UTC'
-  const parts = new Intl.DateTimeFormat('en', { timeZoneName: 'short' }).formatToParts()
+  const parts = new Intl.DateTimeFormat('en', { timeZoneName: 'short' }).formatToParts(new Date(moment))
   return parts.find((part) => part.type === 'timeZoneName')?.value ?? 'local'
+}
+
+/** Such as `Asia/Tokyo (GMT+9)`, or `America/New_York (EST or EDT)` where there is summer time. */
+export function localZoneText(): string {
+  const year = new Date().getFullYear()
+  const names = new Set([0, 6].map((month) => zoneName('local', Date.UTC(year, month, 15))))
+  return `${Intl.DateTimeFormat().resolvedOptions().timeZone} (${[...names].join(' or ')})`
 }

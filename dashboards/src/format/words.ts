@@ -18,7 +18,7 @@ const STOP_REASONS: Record<string, [label: string, explanation: string]> = {
   quota: ['Quota exhausted', 'The retry quota was empty, so the dependency was spared another attempt.'],
   nested: ['Nested retry', 'Another layer retries this call, so this one did not.'],
   aborted: ['Aborted', 'The caller cancelled it.'],
-  unknown: ['Reason unknown', 'The retry library did not say why.'],
+  unknown: ['Reason unknown', 'The retry code did not say why.'],
 }
 
 export function stopReasonLabel(reason: string): string {

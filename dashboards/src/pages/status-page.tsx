@@ -26,7 +26,7 @@ function usage(label: string, used: number, limit: number | null): Bar[] {
   ]
 }
 
-function Storage({ disk, retention, mode }: Status): VNode {
+function Storage({ disk, retention, mode, attemptsFrom }: Status): VNode {
   const { usedBytes, freeBytes, takenBytes, maxBytes, growthBytesPerDay, daysUntilFull } = disk
   const outlook = freeBytes === null ? 'Unknown' : 'Never'
   return (
@@ -54,7 +54,8 @@ function Storage({ disk, retention, mode }: Status): VNode {
         <Facts
           facts={{
             Database: mode === 'embedded' ? 'Embedded ClickHouse' : 'ClickHouse server',
-            'Attempts are kept for': formatDuration(retention.attemptsMs),
+            'Attempts are kept for': `${maxBytes === null ? '' : 'At most '}${formatDuration(retention.attemptsMs)}`,
+            'Attempts reach back to': attemptsFrom && <Time at={attemptsFrom} />,
             'Rates are kept for': formatDuration(retention.rollupsMs),
           }}
         />

@@ -3,11 +3,13 @@ import { useErrorBoundary } from 'preact/hooks'
 import type { AlertList } from '../../../alerting/schema.ts'
 import type { Status } from '../../../analytics/status/schema.ts'
 import type { Session } from '../../../api/access/schema.ts'
+import type { Settings } from '../../../api/routes/settings.ts'
 import { formatBytes } from '../../../model/numbers.ts'
 import { Notice } from '../components/badge.tsx'
 import { Loaded } from '../components/panel.tsx'
-import { zoneName } from '../format/time.ts'
+import { localZoneText, zoneName } from '../format/time.ts'
 import { callApi, needsSignIn } from '../state/api.ts'
+import { ServiceContext } from '../state/service.ts'
 import { useStore } from '../state/store.ts'
 import { link, usePlace } from '../state/url.ts'
 import { useAction } from '../state/use-action.ts'
@@ -31,6 +33,7 @@ function Dashboard({ session }: { session: Session }): VNode {
   const place = usePlace()
   const zone = useZone()
   const status = useQuery<Status>('/status')
+  const settings = useQuery<Settings>('/settings', {}, { freshForMs: 60_000 })
   const firing = useQuery<AlertList>('/alerts', { state: 'firing' })
   const action = useAction()
   const signOut = (): unknown =>
@@ -39,29 +42,30 @@ function Dashboard({ session }: { session: Session }): VNode {
       needsSignIn.set(true)
     })
   // Only the status tells whether the first page is the overview or the welcome.
-  const undecided = status.loading && place.path === '/'
+  const undecided = (status.loading || settings.loading) && place.path === '/'
   return (
-    <>
+    <ServiceContext.Provider value={{ readOnly: session.readOnly, status: status.data, settings: settings.data }}>
       <TopBar firing={firing.data?.alerts.length ?? 0} onSignOut={session.required ? signOut : undefined} />
       <main id="main" class="stack" tabIndex={-1}>
         {action.error && <Notice tone="critical">You are still signed in. {action.error}</Notice>}
+        {status.error?.status === 0 && (
+          <Notice tone="critical">{status.error.message} What this page shows may no longer be true.</Notice>
+        )}
         <Warnings warnings={status.data?.warnings} />
         <Guarded key={place.path}>
           {undecided ? <Loaded query={status}>{() => null}</Loaded> : pageFor(place, status.data?.hasData ?? true)}
         </Guarded>
       </main>
       <footer class="row spaced hint">
-        <span>
-          Times are in{' '}
-          {zoneName(zone) === 'UTC' ? 'UTC' : `${Intl.DateTimeFormat().resolvedOptions().timeZone} (${zoneName(zone)})`}
-        </span>
+        <span>Times are in {zoneName(zone) === 'UTC' ? 'UTC' : localZoneText()}</span>
+        {session.readOnly && <span>Read-only</span>}
         {status.data && <span>Retrylens {status.data.version}</span>}
         <a href={link('/status')}>Status{status.data && `: ${formatBytes(status.data.disk.usedBytes)} stored`}</a>
         <a href="/openapi.json" target="_blank" rel="noopener">
           API
         </a>
       </footer>
-    </>
+    </ServiceContext.Provider>
   )
 }
 

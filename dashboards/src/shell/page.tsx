@@ -1,6 +1,9 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useEffect } from 'preact/hooks'
-import type { Range } from '../state/range.ts'
+import { Notice } from '../components/badge.tsx'
+import { Time } from '../components/time.tsx'
+import { parseMoment, type Range } from '../state/range.ts'
+import { useService } from '../state/service.ts'
 import { link } from '../state/url.ts'
 import { TimePicker, ZoneAndRefresh } from './time-picker.tsx'
 
@@ -12,6 +15,8 @@ interface PageProps {
   subtitle?: ComponentChildren
   /** Pages that cover a stretch of time get the time picker. */
   range?: Range
+  /** The page shows single attempts, which are kept for less long than rates. */
+  readsAttempts?: boolean
   actions?: ComponentChildren
   children: ComponentChildren
 }
@@ -22,7 +27,18 @@ export function useTitle(title: string): void {
   }, [title])
 }
 
-export function Page({ title, heading, parent, subtitle, range, actions, children }: PageProps): VNode {
+function AttemptsReach({ range }: { range: Range }): VNode | null {
+  const from = useService().status?.attemptsFrom
+  if (!from || parseMoment(range.from, 'utc') >= Date.parse(from)) return null
+  return (
+    <Notice tone="warning">
+      Single attempts are only kept from <Time at={from} />. Before that, this page has no calls, errors, findings or
+      versions to show. Rates reach further back.
+    </Notice>
+  )
+}
+
+export function Page({ title, heading, parent, subtitle, range, readsAttempts, actions, children }: PageProps): VNode {
   useTitle(title)
   return (
     <>
@@ -42,6 +58,7 @@ export function Page({ title, heading, parent, subtitle, range, actions, childre
           <ZoneAndRefresh />
         </div>
       </div>
+      {range && readsAttempts && <AttemptsReach range={range} />}
       {children}
     </>
   )

@@ -20,7 +20,8 @@ export function SignIn(): VNode {
       <Form class="panel" onSubmit={signIn}>
         <h1>Sign in</h1>
         <p>
-          Use the token that the service was given as <code>RETRYLENS_API_TOKEN</code>.
+          Use the token that the service was given as <code>RETRYLENS_API_TOKEN</code> or, only to read, as{' '}
+          <code>RETRYLENS_READ_TOKEN</code>.
         </p>
         <Field label="API token" name="token" type="password" autocomplete="current-password" required autofocus />
         {action.error && <Notice tone="critical">{action.error}</Notice>}

@@ -4,32 +4,41 @@ import { Notice } from '../components/badge.tsx'
 import { Field, Form, type FormValues } from '../components/form.tsx'
 import { Icon, IconButton } from '../components/icon.tsx'
 import { zoneName } from '../format/time.ts'
-import { describeRange, editableMoment, moveRange, parseMoment, type Range, TIME_EXAMPLES } from '../state/range.ts'
+import {
+  describeRange,
+  editableMoment,
+  moveRange,
+  parseMoment,
+  parseRange,
+  type Range,
+  TIME_EXAMPLES,
+} from '../state/range.ts'
 import { REFRESH_RATES, refreshNow, refreshRate } from '../state/refresh.ts'
-import { setParams } from '../state/url.ts'
+import { FIRST_PAGE, setParams } from '../state/url.ts'
 import { useZone } from '../state/view.ts'
 
 const PRESETS = ['5m', '15m', '30m', '1h', '3h', '6h', '24h', '2d', '7d', '30d', '90d', '365d']
 
 function setRange(range: Range): void {
-  setParams({ ...range, cursor: undefined })
+  setParams({ ...range, ...FIRST_PAGE })
 }
 
 function CustomRange({ range, onPick }: { range: Range; onPick(range: Range): void }): VNode {
   const zone = useZone()
   const [error, setError] = useState<string>()
   const apply = ({ from = '', to = '' }: FormValues): void => {
-    const [start, end] = [parseMoment(from, zone), parseMoment(to, zone)]
+    const [start, end] = parseRange({ from, to }, zone)
     const unread = (Number.isNaN(start) && 'From') || (Number.isNaN(end) && 'To')
-    const forUrl = (text: string, at: number): string => (text.startsWith('now') ? text : new Date(at).toISOString())
+    const forUrl = (text: string, at: number): string => (/^now\S*$/.test(text) ? text : new Date(at).toISOString())
     if (unread) setError(`${unread} is not a time. ${TIME_EXAMPLES}`)
     else if (start >= end) setError('From must be earlier than To.')
-    else onPick({ from: forUrl(from, start), to: forUrl(to, end) })
+    else onPick({ from: forUrl(from, start), to: forUrl(from.split(' to ')[1] ?? to, end) })
   }
+  const zoneAt = (end: string): string => zoneName(zone, parseMoment(end, 'utc') || Date.now())
   return (
     <Form class="stack tight" onSubmit={apply}>
-      <Field label={`From (${zoneName(zone)})`} name="from" defaultValue={editableMoment(range.from, zone)} />
-      <Field label={`To (${zoneName(zone)})`} name="to" defaultValue={editableMoment(range.to, zone)} />
+      <Field label={`From (${zoneAt(range.from)})`} name="from" defaultValue={editableMoment(range.from, zone)} />
+      <Field label={`To (${zoneAt(range.to)})`} name="to" defaultValue={editableMoment(range.to, zone)} />
       {error && <Notice tone="critical">{error}</Notice>}
       <button type="submit" class="primary">
         Apply
@@ -94,7 +103,7 @@ export function ZoneAndRefresh(): VNode {
           setParams({ tz: currentTarget.value === 'utc' ? 'utc' : undefined }, 'replace')
         }
       >
-        <option value="local">Local ({zoneName('local')})</option>
+        <option value="local">Local time</option>
         <option value="utc">UTC</option>
       </select>
       <div class="button-group">

@@ -1,8 +1,8 @@
 import { link } from './url.ts'
 
-/** `id` is a correlation, trace or sequence ID. `call` picks out one of the calls that it finds. */
+/** `id` is a correlation, trace or sequence ID. `call` opens one of the calls that it finds, on whichever page. */
 export function sequenceLink(id: string, call?: string): string {
-  return link('/sequences', { id, call })
+  return link('/sequences', { id, open: call })
 }
 
 /** An incident's page shows its own stretch of time, whatever was picked before. */

@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { afterEach, expect, test, vi } from 'vitest'
-import { formatTime } from '../format/time.ts'
-import { absoluteRange, describeRange, moveRange, parseMoment } from './range.ts'
+import { formatTime, zoneName } from '../format/time.ts'
+import { absoluteRange, describeRange, moveRange, parseMoment, parseRange } from './range.ts'
 
 const NOW = Date.parse('2027-01-31T14:30:00Z')
 
@@ -44,4 +44,21 @@ test('moving a range stops at the present, where it becomes live again', () => {
 
 test('a drag shorter than a bucket still covers one', () => {
   expect(absoluteRange(NOW + 1000, NOW + 1200)).toEqual({ from: '2027-01-31T14:30:00Z', to: '2027-01-31T14:30:10Z' })
+})
+
+test.each([
+  ['08:30', 'now', '2027-01-31T08:30Z', '2027-01-31T14:30Z'],
+  ['8:30', '9:15:30', '2027-01-31T08:30Z', '2027-01-31T09:15:30Z'],
+  ['23:00', '01:00', '2027-01-30T23:00Z', '2027-01-31T01:00Z'],
+  ['2027-01-20 13:00:00 to 14:00:00', 'now', '2027-01-20T13:00Z', '2027-01-20T14:00Z'],
+  ['2026-07-01 08:00:00.250 EDT', '2026-07-01 13:00 UTC', '2026-07-01T12:00:00.250Z', '2026-07-01T13:00Z'],
+  ['2026-07-01 08:00 CET', 'now', 'not a time', '2027-01-31T14:30Z'],
+])('the picker reads %s and %s', (from, to, ...expected) => {
+  vi.stubEnv('TZ', 'America/New_York')
+  expect(parseRange({ from, to }, 'utc', NOW)).toEqual(expected.map(Date.parse))
+})
+
+test("a zone has the name of the time shown, and not of today's", () => {
+  vi.stubEnv('TZ', 'America/New_York')
+  expect([zoneName('local', NOW), zoneName('local', '2026-07-01T12:00Z')]).toEqual(['EST', 'EDT'])
 })

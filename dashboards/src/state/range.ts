@@ -1,16 +1,17 @@
-import { parseEpoch, parseRelative } from '../../../model/time.ts'
-import { formatTime, type Zone } from '../format/time.ts'
+import { DAY_MS, parseEpoch, parseRelative } from '../../../model/time.ts'
+import { formatTime, type Zone, zoneName } from '../format/time.ts'
 
 /** Each end as the API takes it: `now`, `now-15m`, RFC 3339, or epoch seconds or milliseconds. */
 export type Range = { from: string; to: string }
 
 export const DEFAULT_RANGE: Range = { from: 'now-1h', to: 'now' }
 
-export const TIME_EXAMPLES = 'Write it as 2027-01-31 14:30, now or now-15m.'
+export const TIME_EXAMPLES = 'Write it as 14:30, 2027-01-31 14:30, now or now-15m.'
 
 const UNIT_NAMES: Record<string, string> = { s: 'second', m: 'minute', h: 'hour', d: 'day', w: 'week' }
 const RELATIVE = /^now-(\d+)([smhdw])$/
 const WITHOUT_ZONE = /^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?$/
+const CLOCK = /^\d\d?:\d\d(:\d\d(\.\d+)?)?$/
 const WITH_ZONE = /^\d{4}-\d\d-\d\d[ T][\d:.]+(Z|[+-]\d\d:\d\d)$/i
 /** The finest bucket that the service keeps. */
 const BUCKET_MS = 10_000
@@ -27,6 +28,25 @@ export function parseMoment(typed: string, zone: Zone, now = Date.now()): number
   const moment = Date.parse(`${day}T${clock}${zone === 'utc' ? 'Z' : ''}`)
   // Date.parse rolls 30 February over into March.
   return formatTime(moment, zone).startsWith(day) ? moment : Number.NaN
+}
+
+/**
+ * The two fields of the time picker, as epoch milliseconds or NaN. A time of day is today's in From, or yesterday's if
+ * that is still to come, and the next after From in To. From may also hold a whole range, as `describeRange` writes it.
+ */
+export function parseRange(typed: Range, zone: Zone, now = Date.now()): [from: number, to: number] {
+  const [fromText = '', toText = typed.to] = typed.from.split(' to ')
+  const read = (text: string, day: number): number => {
+    const [, rest = '', named] = /^(.*?)(?: ([A-Z]{3,4}(?:[+-][\d:]+)?))?$/.exec(text.trim()) ?? []
+    const own = named === 'UTC' ? 'utc' : named ? 'local' : zone
+    const full = CLOCK.test(rest) ? `${formatTime(day, own).slice(0, 10)} ${rest.replace(/^\d:/, '0$&')}` : rest
+    const moment = parseMoment(full, own, now)
+    return named && !Number.isNaN(moment) && named !== zoneName(own, moment) ? Number.NaN : moment
+  }
+  const today = read(fromText, now)
+  const from = today > now ? read(fromText, now - DAY_MS) : today
+  const sameDay = read(toText, Number.isNaN(from) ? now : from)
+  return [from, sameDay <= from ? read(toText, from + DAY_MS) : sameDay]
 }
 
 /** Widened to whole buckets, since the service would widen it anyway. */

@@ -9,6 +9,9 @@ export interface Place {
 /** These follow the user from page to page. */
 const CARRIED = ['from', 'to', 'tz', 'refresh']
 
+/** A change of what is listed starts the list again. */
+export const FIRST_PAGE: Params = { page: undefined, cursor: undefined, before: undefined }
+
 function readPlace(): Place {
   return {
     path: location.pathname.replace(/(.)\/$/, '$1'),
@@ -33,11 +36,16 @@ export function linkHere(changes: Params): string {
   return withQuery(place.get().path, { ...place.get().params, ...changes })
 }
 
+/** What must change for the reader to be on another page, and so at its top. */
+function pageOf({ path, params }: Place): string {
+  return JSON.stringify([path, params.id, params.open, params.cursor, params.before])
+}
+
 export function navigate(href: string, history: 'push' | 'replace' = 'push'): void {
-  const before = location.pathname
+  const before = pageOf(place.get())
   window.history[`${history}State`](null, '', href)
   place.set(readPlace())
-  if (location.pathname === before) return
+  if (pageOf(place.get()) === before) return
   scrollTo(0, 0)
   document.querySelector('main')?.focus({ preventScroll: true })
 }

@@ -1,18 +1,27 @@
+import { GROUP_KEYS, type GroupKey, SERIES_KEYS } from '../../../model/series.ts'
 import type { Zone } from '../format/time.ts'
 import { DEFAULT_RANGE, type Range } from './range.ts'
 import { usePlace } from './url.ts'
 
-export const SERIES_KEYS = ['environment', 'service', 'dependency', 'operation'] as const
-export type SeriesKey = (typeof SERIES_KEYS)[number]
-export type Filter = Partial<Record<SeriesKey, string>>
+export type Filter = Partial<Record<GroupKey, string>>
+type Names = Partial<Record<GroupKey, string | null>>
+
+function pick(named: Names, keys: readonly GroupKey[]): Filter {
+  return Object.fromEntries(keys.flatMap((key) => (named[key] == null ? [] : [[key, named[key]]])))
+}
 
 /** The names of a series, picked from anything that has them. */
-export function filterOf(named: Partial<Record<SeriesKey, string | null>>): Filter {
-  return Object.fromEntries(SERIES_KEYS.flatMap((key) => (named[key] == null ? [] : [[key, named[key]]])))
+export function filterOf(named: Names): Filter {
+  return pick(named, SERIES_KEYS)
 }
 
 export function useFilter(): Filter {
-  return filterOf(usePlace().params)
+  return pick(usePlace().params, [...SERIES_KEYS, 'team'])
+}
+
+/** Also the version, for the routes that can tell versions apart. */
+export function useAttemptFilter(): Filter {
+  return pick(usePlace().params, GROUP_KEYS)
 }
 
 export function useRange(fallback: Range = DEFAULT_RANGE): Range {

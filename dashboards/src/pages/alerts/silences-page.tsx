@@ -1,5 +1,6 @@
 import type { VNode } from 'preact'
 import type { NewSilence, Silence, SilenceList } from '../../../../alerting/schema.ts'
+import { SERIES_KEYS } from '../../../../model/series.ts'
 import { shownName } from '../../../../model/words.ts'
 import { Badge, Notice } from '../../components/badge.tsx'
 import { Field, Form, type FormValues } from '../../components/form.tsx'
@@ -11,7 +12,6 @@ import { callApi } from '../../state/api.ts'
 import { link, navigate, usePlace } from '../../state/url.ts'
 import { useAction } from '../../state/use-action.ts'
 import { useQuery } from '../../state/use-query.ts'
-import { SERIES_KEYS } from '../../state/view.ts'
 import { AlertsSection } from './alerts-section.tsx'
 
 const MATCHERS = ['rule', ...SERIES_KEYS]

@@ -2,19 +2,21 @@ import type { VNode } from 'preact'
 import { useMemo } from 'preact/hooks'
 import type { Alert } from '../../../../alerting/schema.ts'
 import type { RatesRow } from '../../../../analytics/rates/schema.ts'
+import { errorRate } from '../../../../model/figures.ts'
 import { countOf, formatCount, formatMultiple, formatPercent, NO_VALUE } from '../../../../model/numbers.ts'
-import { type Named, seriesText } from '../../../../model/words.ts'
-import { errorRate } from '../../chart/rate-charts.ts'
+import { SERIES_KEYS } from '../../../../model/series.ts'
+import { type Named, searchable, seriesText } from '../../../../model/words.ts'
 import { Sparkline } from '../../chart/sparkline.tsx'
 import { Badge } from '../../components/badge.tsx'
 import { Meter } from '../../components/bars.tsx'
+import { CsvLink } from '../../components/csv-link.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { SeriesLink, seriesKey } from '../../components/series-name.tsx'
 import { type Column, PagedTable, sortRows } from '../../components/table.tsx'
 import { parseMoment, type Range } from '../../state/range.ts'
 import { toBuckets, useRates } from '../../state/rates.ts'
 import { setParams, usePlace } from '../../state/url.ts'
-import { filterOf, SERIES_KEYS, useFilter } from '../../state/view.ts'
+import { filterOf, useAttemptFilter } from '../../state/view.ts'
 import { type AlertFinder, alertFinder, badness } from './worst.ts'
 
 type Row = RatesRow & Named
@@ -28,8 +30,9 @@ const SPARKLINE_STEPS_S = [10, 30, 60, 120, 300, 600, 1800, 3600, 3 * 3600, 6 * 
 function Trend({ row, range }: { row: Row; range: Range }): VNode {
   const seconds = (parseMoment(range.to, 'utc') - parseMoment(range.from, 'utc')) / 1000
   const step = SPARKLINE_STEPS_S.find((one) => seconds / one <= SPARKLINE_POINTS) ?? SPARKLINE_STEPS_S.at(-1) ?? 0
+  const { version } = useAttemptFilter()
   const freshForMs = Math.min(step * 500, 60_000)
-  const { data, error } = useRates({ ...range, ...filterOf(row), step: `${step}s` }, freshForMs)
+  const { data, error } = useRates({ ...range, ...filterOf(row), version, step: `${step}s` }, freshForMs)
   if (!data)
     return (
       <span class="sparkline hint" title={error?.message}>
@@ -95,7 +98,8 @@ function columnsFor(range: Range, alertOn: AlertFinder): Column<Row>[] {
 
 export function SeriesTable({ range, firing }: { range: Range; firing?: Alert[] }): VNode {
   const { sort = '', q = '' } = usePlace().params
-  const query = useRates({ ...range, ...useFilter(), groupBy: SERIES_KEYS.join(',') })
+  const question = { ...range, ...useAttemptFilter(), groupBy: SERIES_KEYS.join(',') }
+  const query = useRates(question)
   const alertOn = useMemo(() => alertFinder(firing ?? []), [firing])
   const columns = columnsFor(range, alertOn)
   const worstFirst = useMemo(
@@ -104,18 +108,19 @@ export function SeriesTable({ range, firing }: { range: Range; firing?: Alert[] 
         .map((row) => ({
           row,
           score: badness(row, alertOn(row)),
-          text: `${seriesText(row)} ${row.environment}`.toLowerCase(),
+          text: searchable(`${seriesText(row)} ${row.environment}`),
         }))
         .sort((a, b) => b.score - a.score),
     [query.data, alertOn],
   )
   const rows = useMemo(() => {
-    const words = q.toLowerCase().split(/\s+/)
+    const words = searchable(q).split(/\s+/)
     const matching = worstFirst.filter(({ text }) => words.every((word) => text.includes(word))).map(({ row }) => row)
     return sortRows(matching, columns, sort)
   }, [worstFirst, sort, q])
   const actions = (
     <>
+      <CsvLink path="/rates" params={{ ...question, percentiles: false }} />
       {sort && (
         <button type="button" onClick={() => setParams({ sort: undefined, page: undefined }, 'replace')}>
           Worst first

@@ -3,6 +3,7 @@ import { Notice } from '../../components/badge.tsx'
 import { CodeBlock } from '../../components/copy.tsx'
 import { Panel } from '../../components/panel.tsx'
 import { Page } from '../../shell/page.tsx'
+import { useService } from '../../state/service.ts'
 
 const INSTALL = `# in the Retrylens checkout
 npm pack --workspace sdk
@@ -19,19 +20,27 @@ await retry(() => loadOrder(id), { operation: 'load', dependency: 'db', idempote
 }
 
 export function WelcomePage(): VNode {
-  const endpoint = location.origin
+  const collects = useService().settings?.collects ?? true
+  const endpoint = collects ? location.origin : 'http://YOUR-COLLECTOR:4318'
   return (
     <Page title="Connect your first application">
       <div class="stack narrow">
         <Notice icon="clock">
           No attempt has arrived yet. This page turns into the overview when the first one does.
         </Notice>
+        {!collects && (
+          <Notice tone="warning">
+            This address serves the dashboard and takes no spans. In place of YOUR-COLLECTOR, use the address of the
+            process that runs with <code>--roles collector</code>. With the Compose file, that is the service named{' '}
+            <code>collector</code>: <code>docker compose port collector 4318</code> prints its address.
+          </Notice>
+        )}
         <Panel title="1. Install the SDK">
           <CodeBlock text={INSTALL} />
         </Panel>
         <Panel
           title="2. Start the application with it"
-          hint="The retry libraries that it already uses are watched, with no change to the code."
+          hint="Its HTTP requests and retry libraries are watched, with no change to the code."
         >
           <CodeBlock
             text={`OTEL_SERVICE_NAME=checkout RETRYLENS_ENDPOINT=${endpoint} \\\n  node --import @retrylens/sdk/register app.js`}

@@ -1,27 +1,36 @@
 import type { VNode } from 'preact'
-import { linkHere, usePlace } from '../../state/url.ts'
+import type { Sequences } from '../../../../analytics/sequences/schema.ts'
+import type { Params } from '../../state/query-string.ts'
+import { FIRST_PAGE, linkHere } from '../../state/url.ts'
 
 interface CursorPagerProps {
-  nextCursor: string | null
-  first: string
-  next: string
+  page: Sequences
+  labels: [first: string, previous: string, next: string]
 }
 
-export function CursorPager({ nextCursor, first, next }: CursorPagerProps): VNode | null {
-  const { cursor } = usePlace().params
-  if (!cursor && !nextCursor) return null
+export function CursorPager({ page: { previousCursor, nextCursor }, labels }: CursorPagerProps): VNode | null {
+  if (!previousCursor && !nextCursor) return null
+  const [first, previous, next] = labels
+  const turn = (label: string, params: Params): VNode => (
+    <a
+      class="button"
+      href={linkHere({
+        ...FIRST_PAGE,
+        zoom: undefined,
+        open: undefined,
+        call: undefined,
+        attempt: undefined,
+        ...params,
+      })}
+    >
+      {label}
+    </a>
+  )
   return (
     <div class="pager">
-      {cursor && (
-        <a class="button" href={linkHere({ cursor: undefined, zoom: undefined })}>
-          {first}
-        </a>
-      )}
-      {nextCursor && (
-        <a class="button" href={linkHere({ cursor: nextCursor, zoom: undefined })}>
-          {next}
-        </a>
-      )}
+      {previousCursor && turn(first, {})}
+      {previousCursor && turn(previous, { before: previousCursor })}
+      {nextCursor && turn(next, { cursor: nextCursor })}
     </div>
   )
 }

@@ -9,10 +9,12 @@ import { sentenceCase, stopReasonExplanation } from '../../format/words.ts'
 import { toneOf } from './track.tsx'
 
 /** Why a call ended as it did, in a sentence or two. */
-export function ending({ outcome, stopReason, attempts }: Sequence): string {
+export function ending({ outcome, stopReason, attempts, inferred }: Sequence): string {
   const count = attempts.at(-1)?.attempt ?? attempts.length
   if (outcome === 'success')
     return count === 1 ? 'Succeeded at the first attempt.' : `Succeeded at attempt ${formatCount(count)}.`
+  if (outcome === 'gave_up' && inferred && stopReason === 'unknown')
+    return `Failed after ${countOf(count, 'attempt')}. The request was not sent again.`
   if (outcome === 'gave_up')
     return `Gave up after ${countOf(count, 'attempt')}. ${stopReasonExplanation(stopReason ?? 'unknown') ?? ''}`
   if (outcome === 'failure')
@@ -46,7 +48,8 @@ export function Details({ row, onZoom }: { row: AttemptRow; onZoom(): void }): V
             `${formatCount(attempt.quotaAvailable)} of ${formatCount(attempt.quotaCapacity)}`,
           'Attempts allowed': call.maxAttempts,
           Idempotent: call.idempotent != null && (call.idempotent ? 'Yes' : 'No'),
-          Library: call.library,
+          Library: [call.library, call.libraryVersion].filter(Boolean).join(' '),
+          'Seen from': call.inferred && 'Its requests alone (inferred)',
           Version: call.serviceVersion,
           'Sequence ID': <code>{call.id}</code>,
           Series: <SeriesLink of={call} />,

@@ -10,5 +10,9 @@ const LONGEST_ID = 1000
 export function idToFind(text: string): string | undefined {
   const line = text.trim()
   if (line === '' || line.length > LONGEST_ID || line.includes('\n')) return undefined
-  return /^(?:traceparent:\s*)?[\da-f]{2}-([\da-f]{32})-[\da-f]{16}-[\da-f]{2}$/i.exec(line)?.[1] ?? line
+  // The service tries an ID as it is, and then without its spaces and quotes.
+  return (
+    /^(?:traceparent:\s*)?[\da-f]{2}-([\da-f]{32})-[\da-f]{16}-[\da-f]{2}$/i.exec(line)?.[1] ??
+    text.replace(/[\r\n]+/g, '')
+  )
 }

@@ -1,19 +1,20 @@
 import type { VNode } from 'preact'
 import type { Sequences } from '../../../../analytics/sequences/schema.ts'
+import { CsvLink } from '../../components/csv-link.tsx'
 import { Filters } from '../../components/filters.tsx'
 import { Choice } from '../../components/form.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { Page } from '../../shell/page.tsx'
-import { setParams, usePlace } from '../../state/url.ts'
+import { FIRST_PAGE, setParams, usePlace } from '../../state/url.ts'
 import { useQuery } from '../../state/use-query.ts'
-import { useFilter, useRange } from '../../state/view.ts'
+import { useAttemptFilter, useRange } from '../../state/view.ts'
 import { CursorPager } from './cursor-pager.tsx'
 import { SequenceTable } from './sequence-table.tsx'
 
 const CHOICES = {
   outcome: {
     label: 'Outcome',
-    options: { success: 'Recovered', gave_up: 'Gave up', retry: 'Unfinished', failure: 'Failed, sequel unknown' },
+    options: { success: 'Recovered', gave_up: 'Gave up', retry: 'Unfinished', failure: 'Failed, ending unknown' },
   },
   errorClass: {
     label: 'Error class',
@@ -30,41 +31,44 @@ const CHOICES = {
 export function SequenceListPage(): VNode {
   const range = useRange()
   const { params } = usePlace()
-  const { outcome, errorClass, cursor } = params
-  const query = useQuery<Sequences>('/sequences', {
-    ...range,
-    ...useFilter(),
-    outcome,
-    errorClass,
-    cursor,
-    order: 'newest',
-    limit: 50,
-  })
+  const { outcome, errorClass, cursor, before } = params
+  const question = { ...range, ...useAttemptFilter(), outcome, errorClass, order: 'newest', cursor, before }
+  const query = useQuery<Sequences>('/sequences', { ...question, limit: 50 })
+  const download = (
+    <CsvLink path="/sequences" params={{ ...question, limit: 1000 }} title="Up to 1,000 calls, from this page on" />
+  )
   return (
-    <Page title="Sequences" subtitle="Paste a correlation or trace ID anywhere to see its waterfall." range={range}>
-      <Filters range={range}>
+    <Page
+      title="Sequences"
+      subtitle="Paste a correlation or trace ID anywhere to see its waterfall."
+      range={range}
+      readsAttempts
+    >
+      <Filters range={range} versions own={Object.keys(CHOICES)}>
         {Object.entries(CHOICES).map(([name, { label, options }]) => (
           <Choice
             key={name}
             label={label}
             value={params[name] ?? ''}
             options={[['', 'All'], ...Object.entries(options)]}
-            onChange={(value) => setParams({ [name]: value || undefined, cursor: undefined })}
+            onChange={(value) => setParams({ [name]: value || undefined, ...FIRST_PAGE })}
           />
         ))}
       </Filters>
-      <Panel title="Calls that were retried or failed" hint="Newest first.">
+      <Panel title="Calls that were retried or failed" hint="Newest first." actions={download}>
         <Loaded query={query} height={320}>
-          {({ sequences, nextCursor }) => (
+          {(page) => (
             <>
-              {sequences.length > 0 ? (
-                <SequenceTable sequences={sequences} />
+              {page.sequences.length > 0 ? (
+                <SequenceTable sequences={page.sequences} />
               ) : (
                 <Empty>
-                  {nextCursor ? 'None of the latest calls match. Older ones may.' : 'No call matches in this range.'}
+                  {page.nextCursor
+                    ? 'None of the latest calls match. Older ones may.'
+                    : 'No call matches in this range.'}
                 </Empty>
               )}
-              <CursorPager nextCursor={nextCursor} first="Newest" next="Older" />
+              <CursorPager page={page} labels={['Newest', 'Newer', 'Older']} />
             </>
           )}
         </Loaded>

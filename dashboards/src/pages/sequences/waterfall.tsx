@@ -3,6 +3,7 @@ import { useEffect, useMemo, useRef } from 'preact/hooks'
 import type { Sequence } from '../../../../analytics/sequences/schema.ts'
 import {
   callExtent,
+  callKey,
   type Extent,
   extentOfAll,
   layOut,
@@ -12,7 +13,7 @@ import {
 import { formatCount } from '../../../../model/numbers.ts'
 import { errorText, seriesText } from '../../../../model/words.ts'
 import { Icon } from '../../components/icon.tsx'
-import { Outcome } from '../../components/outcome.tsx'
+import { Inferred, Outcome } from '../../components/outcome.tsx'
 import { Panel } from '../../components/panel.tsx'
 import { EdgeName } from '../../components/series-name.tsx'
 import { setParams, usePlace } from '../../state/url.ts'
@@ -35,6 +36,7 @@ function Label({ row }: { row: Row }): VNode {
           </b>{' '}
           <span class="hint">{call.operation}</span>
         </span>
+        <Inferred of={call} />
         <Outcome {...call} attemptCount={call.attempts.at(-1)?.attempt ?? 1} />
       </span>
     )
@@ -79,8 +81,9 @@ export function Waterfall({ calls }: { calls: Sequence[] }): VNode {
   const { params } = usePlace()
   const list = useRef<HTMLOListElement>(null)
   const toggled = params.toggled?.split(',') ?? []
-  const lastAttempt = calls.find((call) => call.id === params.call)?.attempts.at(-1)?.attempt
-  const selected = params.call && rowKey(params.call, params.attempt ?? lastAttempt)
+  const picked = params.call ?? params.open
+  const opened = calls.find((call) => call.id === picked || callKey(call) === picked)
+  const selected = opened && rowKey(callKey(opened), params.attempt ?? opened.attempts.at(-1)?.attempt)
   const whole = useMemo(() => extentOfAll(calls.map(callExtent)), [calls])
   const rows = useMemo(() => {
     const folded = layOut(calls, { toggled, fold: params.all === undefined })
@@ -100,11 +103,11 @@ export function Waterfall({ calls }: { calls: Sequence[] }): VNode {
     })
   const setToggled = (ids: string[]): void => setParams({ toggled: ids.join(',') || undefined }, 'replace')
   const activate = (row: Row): void => {
-    const { id } = row.call
+    const id = callKey(row.call)
     if (row.kind === 'call')
       setToggled(toggled.includes(id) ? toggled.filter((other) => other !== id) : [...toggled, id])
     else if (row.kind === 'fold') setParams({ all: 'true' }, 'replace')
-    else if (row.key === selected) setParams({ call: undefined, attempt: undefined }, 'replace')
+    else if (row.key === selected) setParams({ call: params.open && '', attempt: undefined }, 'replace')
     else setParams({ call: id, attempt: row.key.slice(id.length + 1) }, 'replace')
   }
   const actions = (

@@ -43,7 +43,8 @@ export function BackoffDistribution({ backoff }: Breakdown): VNode {
   )
 }
 
-export function StopReasons({ stopReasons, failed }: RatesRow): VNode {
+export function StopReasons({ stopReasons, failed, unfinished }: RatesRow): VNode {
+  if (failed === 0 && unfinished > 0) return <Empty>No call is known to have given up.</Empty>
   if (failed === 0) return <Empty>No call gave up in this range.</Empty>
   return (
     <BarList
@@ -72,13 +73,13 @@ const ERROR_COLUMNS: Column<TopError>[] = [
     cell: (error) => (
       <>
         {error.correlationId ? (
-          <a href={sequenceLink(error.correlationId)} title="Open the latest one">
+          <a href={sequenceLink(error.correlationId, error.sequenceId ?? undefined)} title="Open the latest one">
             {errorName(error)}
           </a>
         ) : (
           errorName(error)
         )}
-        <div class="hint clamp">{error.message}</div>
+        <div class="hint clamp">{error.pattern}</div>
       </>
     ),
   },
@@ -94,7 +95,7 @@ export function TopErrors({ topErrors }: Breakdown): VNode {
       label="Top errors"
       columns={ERROR_COLUMNS}
       rows={topErrors}
-      rowKey={(error) => error.errorClass + errorName(error)}
+      rowKey={(error) => error.errorClass + errorName(error) + error.pattern}
     />
   )
 }

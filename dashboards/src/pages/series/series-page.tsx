@@ -7,13 +7,14 @@ import { formatDuration } from '../../../../model/numbers.ts'
 import { seriesText } from '../../../../model/words.ts'
 import { ERROR_CLASSES, OUTCOMES, QUOTA, RETRY_RATE } from '../../chart/rate-charts.ts'
 import { RatePanel } from '../../chart/rate-panel.tsx'
+import { useVersionMarkers } from '../../chart/version-markers.ts'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { EdgeName } from '../../components/series-name.tsx'
 import { Page } from '../../shell/page.tsx'
 import { useRates } from '../../state/rates.ts'
 import { link } from '../../state/url.ts'
 import { useQuery } from '../../state/use-query.ts'
-import { useFilter, useRange } from '../../state/view.ts'
+import { useAttemptFilter, useFilter, useRange } from '../../state/view.ts'
 import { FiringAlerts } from '../alerts/firing-alerts.tsx'
 import { FindingsPanel } from '../findings/findings-page.tsx'
 import { Totals } from '../overview/totals.tsx'
@@ -31,7 +32,9 @@ function describePercentiles(what: string, percentiles: RatesRow['backoffMs']): 
 export function SeriesPage(): VNode {
   const range = useRange()
   const filter = useFilter()
-  const scope = { ...range, ...filter }
+  const { version } = useAttemptFilter()
+  const scope = { ...range, ...filter, version }
+  const markers = useVersionMarkers(range)
   // Most rules watch a whole dependency, so their alerts name no operation.
   const firing = useQuery<AlertList>('/alerts', { ...filter, operation: undefined, state: 'firing' })
   const totals = useRates({ ...scope, percentiles: 'true' })
@@ -42,7 +45,11 @@ export function SeriesPage(): VNode {
   const named = { service: 'All services', dependency: 'all dependencies', ...filter }
   const subtitle = (
     <div class="row spaced">
-      <span>{[filter.operation ?? 'All operations', filter.environment].filter(Boolean).join(' · ')}</span>
+      <span>
+        {[filter.operation ?? 'All operations', filter.environment, version && `version ${version}`]
+          .filter(Boolean)
+          .join(' · ')}
+      </span>
       <a href={link('/timeline', filter)}>Timeline</a>
       <a href={link('/incidents', { ...filter, operation: undefined, from: undefined, to: undefined })}>Incidents</a>
       <a href={link('/alerts/backtest', filter)}>Draft a rule</a>
@@ -55,12 +62,13 @@ export function SeriesPage(): VNode {
       parent={{ label: 'Overview', href: link('/') }}
       subtitle={subtitle}
       range={range}
+      readsAttempts
     >
       <FiringAlerts query={firing} />
-      <Totals query={totals} />
+      <Totals query={totals} range={range} />
       <div class="columns">
         {[RETRY_RATE, ERROR_CLASSES, OUTCOMES, QUOTA].map((chart) => (
-          <RatePanel key={chart.title} chart={chart} query={overTime} />
+          <RatePanel key={chart.title} chart={chart} query={overTime} markers={markers} />
         ))}
         <div class="stack">
           <Panel
@@ -89,14 +97,14 @@ export function SeriesPage(): VNode {
       <Panel
         title="Recent sequences"
         hint="Calls that were retried or failed."
-        actions={<a href={link('/sequences', filter)}>All sequences</a>}
+        actions={<a href={link('/sequences', { ...filter, version })}>All sequences</a>}
       >
         <Loaded query={recent}>
           {({ sequences }) =>
             sequences.length > 0 ? (
               <SequenceTable sequences={sequences} />
             ) : (
-              <Empty>No call was retried or failed in this range.</Empty>
+              <Empty>No retried or failed call is stored for this range.</Empty>
             )
           }
         </Loaded>

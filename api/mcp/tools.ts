@@ -1,0 +1,67 @@
+import type { Rates } from '../../analytics/rates/schema.ts'
+import { trouble } from '../../model/figures.ts'
+
+/** A tool is a route of the API: it has the route's parameters, and gives its answer, cut down. */
+export interface Tool {
+  name: string
+  path: string
+  description: string
+  /** Parameters that suit a model better than the route's own defaults. */
+  defaults?: Record<string, string>
+  /** Puts first what matters most, since the end of a long list is cut off. */
+  rank?(answer: never): unknown
+}
+
+export const TOOLS: Tool[] = [
+  {
+    name: 'get_rates',
+    path: '/api/v1/rates',
+    description:
+      'Exact retry figures for a time range: attempts, calls, retries, failed calls and error classes. ' +
+      'Start here. Use groupBy=service,dependency to find what is troubled; groups come worst first.',
+    defaults: { percentiles: 'false' },
+    rank: (rates: Rates) =>
+      rates.stepMs ? rates : { ...rates, rows: rates.rows.toSorted((a, b) => trouble(b) - trouble(a)) },
+  },
+  {
+    name: 'get_sequences',
+    path: '/api/v1/sequences',
+    description:
+      'Calls with each of their attempts. Give correlationId (a request, order, job or trace ID) to see what happened ' +
+      'to one request. Without it, lists calls that were retried or failed.',
+    defaults: { limit: '10', totals: 'true' },
+  },
+  {
+    name: 'list_alerts',
+    path: '/api/v1/alerts',
+    description: 'Alerts in a time range. state=firing gives those of now.',
+  },
+  {
+    name: 'list_incidents',
+    path: '/api/v1/incidents',
+    description: 'Incidents, each a group of related alerts, newest first.',
+    defaults: { limit: '20' },
+  },
+  {
+    name: 'get_incident',
+    path: '/api/v1/incidents/{id}',
+    description: "One incident's likely origin, impact, timeline of events and example calls.",
+  },
+  {
+    name: 'list_findings',
+    path: '/api/v1/findings',
+    description: 'Faults in how services retry, such as no backoff or unsafe repeats, with evidence and advice.',
+  },
+  {
+    name: 'get_map',
+    path: '/api/v1/map',
+    description: 'Which service calls which dependency, with the traffic, retry rate and amplification of each edge.',
+    rank: (map: { edges: Rates['rows'] }) => ({ edges: map.edges.toSorted((a, b) => trouble(b) - trouble(a)) }),
+  },
+  {
+    name: 'compare_versions',
+    path: '/api/v1/compare',
+    description:
+      'Whether a candidate version of a service retries or fails more than its baseline, on each dependency.',
+  },
+]
