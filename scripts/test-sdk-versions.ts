@@ -67,7 +67,7 @@ function neededPackages(): Record<string, string> {
 
 function newestOf(packages: Record<string, string>): Record<string, string> {
   const isWatched = (name: string): boolean =>
-    name in LIBRARIES || name === AWS_CLIENT || name.startsWith('@opentelemetry/')
+    LIBRARIES.some((library) => library.name === name) || name === AWS_CLIENT || name.startsWith('@opentelemetry/')
   return Object.fromEntries(Object.keys(packages).flatMap((name) => (isWatched(name) ? [[name, 'latest']] : [])))
 }
 

@@ -1,20 +1,20 @@
 import { type Call, watch } from '../recorder/index.ts'
-import { attemptsFor, usedAllAttempts } from './call.ts'
-import { DEFAULT_RETRIES, deadlineOf, endLoop, type RetryPackageOptions, type Work, watchLoop } from './loop.ts'
+import { usedAllAttempts } from './call.ts'
+import { type Library, replacingExports } from './library.ts'
+import { attemptsOf, deadlineOf, endLoop, loops, type RetryPackageOptions, type Work, watchLoop } from './loop.ts'
 import type { AnyFunction } from './patch.ts'
 
-/** An array lists the waits. */
-type Options = RetryPackageOptions & { length?: number }
-
-function maxAttempts(options: Options | undefined): number | undefined {
-  return options?.forever ? undefined : attemptsFor(options?.length ?? options?.retries ?? DEFAULT_RETRIES)
-}
-
-function follow(call: Call, work: Work, run: (standIn: Work) => unknown, options: Options | undefined): unknown {
+function follow(
+  call: Call,
+  work: Work,
+  run: (standIn: Work) => unknown,
+  options: RetryPackageOptions | undefined,
+): unknown {
   const ending = { deadline: deadlineOf(options) }
   // `bail` rejects the call at once but does not stop the loop: work that throws after it is still retried.
   let bailed = false
   const standIn: Work = (bail, ...rest) => {
+    loops.starting = false
     const attempt = call.attempt()
     const watchedBail = (error?: unknown): unknown => {
       bailed = true
@@ -45,6 +45,13 @@ function follow(call: Call, work: Work, run: (standIn: Work) => unknown, options
  * import original from 'async-retry'
  * export const retry = watchAsyncRetry(original)
  */
-export function watchAsyncRetry<F extends AnyFunction>(retry: F): F {
-  return watchLoop(retry, { name: 'async-retry', maxAttempts, follow })
+export function watchAsyncRetry<F extends AnyFunction>(retry: F, version?: string): F {
+  return watchLoop(retry, { name: 'async-retry', usesRetryPackage: true, maxAttempts: attemptsOf, follow }, version)
+}
+
+export const ASYNC_RETRY: Library = {
+  name: 'async-retry',
+  majors: [1, 1],
+  commonJs: true,
+  patches: [replacingExports('lib/index.js', watchAsyncRetry)],
 }

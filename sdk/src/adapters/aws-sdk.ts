@@ -1,33 +1,28 @@
-import { beginCall, type Call, shared, warnOnce, watch } from '../recorder/index.ts'
-import { endCall, isLayer, sendDirectly, usedAllAttempts } from './call.ts'
+import { field } from '../classify/field.ts'
+import { type HeadersLike, readHeader } from '../classify/index.ts'
+import { activeAttempt, beginCall, type Call, warnOnce, watch } from '../recorder/index.ts'
+import { callsByError, LIBRARY, noteQuota, type Strategy, watchStrategy } from './aws-strategy.ts'
+import { type Ending, endCall, isLayer } from './call.ts'
+import { type Library, replacingExports } from './library.ts'
 import { ownerOf, patchMethod, safely } from './patch.ts'
 
-const LIBRARY = 'aws-sdk'
-/** What the SDK's token bucket holds when full. */
-const QUOTA_CAPACITY = 500
+const CLIENT_VERSION = /\bapi\/[\w-]+[#/](\d[\d.]*)/
 /** Middleware passes its arguments on by spreading them, which carries this from our outer one to our inner one. */
 const CALL = Symbol('retrylens.call')
 
-interface Token {
-  getRetryDelay(): number
-  $retryLog?: { acquisitionDelay?: number }
-}
-
-interface Strategy {
-  /** The adaptive strategy keeps its quota in a standard one. */
-  standardRetryStrategy?: Strategy
-  capacity?: number
-  maxAttemptsProvider?: () => Promise<number>
-  refreshRetryTokenForRetry(token: Token, failure: { error?: object; errorType: string }): Promise<Token>
+interface RequestHandler {
+  handle(request: unknown, options?: { abortSignal?: Ending['signal'] }): unknown
 }
 
 interface Config {
+  requestHandler: RequestHandler
+  followRegionRedirects?: boolean
   serviceId?: string
   maxAttempts(): Promise<number>
   retryStrategy(): Promise<Strategy>
 }
 
-type Arguments = { [CALL]?: Call | null }
+type Arguments = { [CALL]?: Call | null; request?: { headers?: HeadersLike; path?: string } }
 type Result = { response?: { statusCode?: number } }
 type Handler = (args: Arguments) => Promise<Result>
 
@@ -35,37 +30,20 @@ interface Stack {
   add(middleware: (next: Handler, context: { commandName?: string }) => Handler, options: object): void
 }
 
-/** One strategy serves all of a client's calls. Only the error that it is asked about says which one it is deciding. */
-const callsByError = shared('aws-sdk', () => new WeakMap<object, Call>())
+/** The caller's signal passes no middleware, and earlier releases leave its reason out of their error. */
+const signals = new WeakMap<Call, Ending['signal']>()
 
-function noteQuota(call: Call, strategy: Strategy | undefined): boolean {
-  const available = (strategy?.standardRetryStrategy ?? strategy)?.capacity
-  if (typeof available === 'number') call.setQuota(available, QUOTA_CAPACITY)
-  return typeof available === 'number'
-}
-
-function watchStrategy(strategy: Strategy): void {
-  const name = 'refreshRetryTokenForRetry'
-  // A strategy of the older kind runs the whole loop itself, and shows neither its waits nor its quota.
-  if (!(name in strategy)) return
+function watchSignals(handler: RequestHandler): void {
+  if (!/^NodeHttp2?Handler$/.test(handler.constructor.name)) return
   patchMethod(
-    ownerOf(strategy, name),
-    name,
+    ownerOf(handler, 'handle'),
+    'handle',
     (original) =>
-      function (this: Strategy, token, failure) {
-        const call = failure.error && callsByError.get(failure.error)
-        if (!call) return original.call(this, token, failure)
-        const granted = (next: unknown): void => {
-          const { $retryLog } = next as Token
-          safely(LIBRARY, () => call.planBackoff((next as Token).getRetryDelay() + ($retryLog?.acquisitionDelay ?? 0)))
-          noteQuota(call, this)
-        }
-        const refused = (): void => {
-          // The standard strategy refuses for three reasons, and does not say which. This excludes the other two.
-          const isRetryable = failure.errorType === 'THROTTLING' || failure.errorType === 'TRANSIENT'
-          if (noteQuota(call, this) && isRetryable && !usedAllAttempts(call)) call.end('quota')
-        }
-        return watch(() => original.call(this, token, failure), granted, refused)
+      function (this: RequestHandler, ...args) {
+        const signal = args[1]?.abortSignal
+        const call = signal && activeAttempt()?.call
+        if (call) signals.set(call, signal)
+        return original.apply(this, args)
       },
   )
 }
@@ -73,58 +51,92 @@ function watchStrategy(strategy: Strategy): void {
 interface Policy {
   strategy?: Strategy
   maxAttempts?: number
+  /** That of the client's package, which only its requests tell. */
+  version?: string | undefined
 }
 
 async function policyOf(config: Config): Promise<Policy> {
   const strategy = await config.retryStrategy()
   safely(LIBRARY, () => watchStrategy(strategy))
+  safely(LIBRARY, () => watchSignals(config.requestHandler))
   return { strategy, maxAttempts: await (strategy.maxAttemptsProvider?.() ?? config.maxAttempts()) }
 }
 
-/** Runs inside the SDK's retry loop and after signing, so a presigned URL, which sends nothing, is no attempt. */
-const eachAttempt =
-  (next: Handler): Handler =>
-  async (args) => {
-    const call = args[CALL]
-    if (call === undefined)
-      warnOnce(LIBRARY, 'A middleware of an AWS client hides its attempts, so they go unrecorded.')
-    if (!call) return next(args)
-    const attempt = call.attempt()
-    try {
-      const result = await sendDirectly(attempt, () => next(args))
-      // The quota is refilled after this returns, so the success is recorded further out.
-      attempt.stop()
-      return result
-    } catch (error) {
-      attempt.fail(error)
-      if (error instanceof Object) callsByError.set(error, call)
-      throw error
-    }
-  }
+/** The status of an answer that the SDK throws, though nothing went wrong: "not modified", or a redirect that it follows. */
+function harmlessStatus(error: unknown, config: Config, operation: string): number | undefined {
+  const status = field(error, '$metadata', 'httpStatusCode')
+  if (status === 304) return status
+  if (!config.followRegionRedirects || !field(error, '$response', 'headers', 'x-amz-bucket-region')) return undefined
+  const meansRedirect = operation === 'HeadBucket' || field(error, 'name') === 'IllegalLocationConstraintException'
+  return status === 301 || (status === 400 && meansRedirect) ? status : undefined
+}
 
+// No middleware here is an async function, which would take a frame from the stack of every error.
 function addTo(stack: Stack, config: Config): void {
   let policy: Policy | undefined
-  const wholeCall =
-    (next: Handler, context: { commandName?: string }): Handler =>
-    async (args) => {
-      // If the configuration is at fault, the SDK is about to say so itself.
-      policy ??= await policyOf(config).catch(() => undefined)
+
+  /** Runs inside the SDK's retry loop and after signing, so a presigned URL, which sends nothing, is no attempt. */
+  const eachAttempt =
+    (next: Handler): Handler =>
+    (args) => {
+      const call = args[CALL]
+      if (call === undefined)
+        warnOnce(
+          LIBRARY,
+          'A middleware of an AWS client hides its calls, so their stop reasons and quota go unrecorded.',
+        )
+      if (!call || !policy) return next(args)
+      policy.version ??= CLIENT_VERSION.exec(readHeader(args.request?.headers, 'user-agent') ?? '')?.[1]
+      call.libraryVersion = policy.version
+      call.url = args.request?.path
+      const attempt = call.attempt()
+      const failed = (error: unknown): void => {
+        const status = harmlessStatus(error, config, call.operation)
+        if (status === undefined) attempt.fail(error)
+        else attempt.succeed(status)
+        if (error instanceof Object) callsByError.set(error, call)
+      }
+      // The quota is refilled after this returns, so the success is recorded further out.
+      return watch(
+        () => attempt.run(next, args),
+        () => attempt.stop(),
+        failed,
+      )
+    }
+
+  const wholeCall = (next: Handler, context: { commandName?: string }): Handler => {
+    const send: Handler = (args) => {
       const { strategy, maxAttempts } = policy ?? {}
-      if (!isLayer(maxAttempts)) return next({ ...args, [CALL]: null })
+      if (!policy || !isLayer(maxAttempts)) return next({ ...args, [CALL]: null })
       const operation = context.commandName?.replace(/Command$/, '') ?? LIBRARY
       const call = beginCall({ kind: 'client', operation, dependency: config.serviceId, library: LIBRARY, maxAttempts })
-      try {
-        const result = await next({ ...args, [CALL]: call })
+      const succeeded = (result: unknown): void => {
         noteQuota(call, strategy)
-        call.last?.succeed(result.response?.statusCode)
+        call.last?.succeed((result as Result).response?.statusCode)
         call.end()
-        return result
-      } catch (error) {
-        call.last?.fail(error)
-        endCall(call, { signal: { aborted: (error as Error | undefined)?.name === 'AbortError' } })
-        throw error
       }
+      const failed = (error: unknown): void => {
+        call.last?.fail(error)
+        endCall(call, {
+          signal: signals.get(call) ?? {
+            aborted: field(error, 'name') === 'AbortError',
+            reason: field(error, 'cause'),
+          },
+        })
+      }
+      return watch(() => next({ ...args, [CALL]: call }), succeeded, failed)
     }
+    const learnPolicy = (found: Policy): void => {
+      policy ??= found
+    }
+    // If the configuration is at fault, the SDK is about to say so itself.
+    return (args) =>
+      policy
+        ? send(args)
+        : policyOf(config)
+            .then(learnPolicy, () => {})
+            .then(() => send(args))
+  }
   stack.add(wholeCall, { name: 'retrylensCall', step: 'build', priority: 'low', override: true })
   stack.add(eachAttempt, { name: 'retrylensAttempt', step: 'deserialize', priority: 'high', override: true })
 }
@@ -145,7 +157,7 @@ interface RetryModule {
 }
 
 /** Returns the SDK's retry module with a `getRetryPlugin`, which every client calls, that adds our middleware too. */
-export function watchAwsRetryModule(exports: RetryModule): RetryModule {
+function watchAwsRetryModule(exports: RetryModule): RetryModule {
   // Some releases export through getters that cannot be redefined.
   const descriptors = Object.getOwnPropertyDescriptors(exports)
   descriptors.getRetryPlugin = { value: exports.getRetryPlugin, enumerable: true, configurable: true }
@@ -158,3 +170,17 @@ export function watchAwsRetryModule(exports: RetryModule): RetryModule {
   }))
   return copy
 }
+
+const holderOfRetries = (name: string, majors: Library['majors'], file: string): Library => ({
+  name,
+  majors,
+  commonJs: true,
+  patches: [replacingExports(file, watchAwsRetryModule)],
+})
+
+/** The retry middleware has moved from package to package. */
+export const AWS_SDK: Library[] = [
+  { ...holderOfRetries('@smithy/core', [1, 3], 'dist-cjs/submodules/retry/index.js'), optional: true },
+  holderOfRetries('@smithy/middleware-retry', [1, 4], 'dist-cjs/index.js'),
+  holderOfRetries('@aws-sdk/middleware-retry', [3, 3], 'dist-cjs/index.js'),
+]

@@ -1,16 +1,18 @@
+import { AsyncLocalStorage } from 'node:async_hooks'
 import type { HeadersLike } from '../classify/index.ts'
-import { type Call, shared } from '../recorder/index.ts'
-import { attemptsFor, beginRequest, describeRequest, endCall, sendDirectly } from './call.ts'
+import { type Call, shared, watch } from '../recorder/index.ts'
+import { attemptsFor, beginRequest, describeRequest, endCall } from './call.ts'
+import type { Library, Source } from './library.ts'
 import { type AnyFunction, patchMethod, safely, wrapOnce } from './patch.ts'
 
 const LIBRARY = 'axios-retry'
 const DEFAULT_RETRIES = 3
-const NODE_ADAPTERS = new Set(['http', 'httpAdapter'])
 
-type Adapter = ((config: Config) => Promise<unknown>) & { [PASS]?: Pass }
+type Adapter = (config: Config) => Promise<unknown>
 
 interface RetryState {
   retries?: number
+  retryCount?: number
   retryDelay?: (...args: unknown[]) => number
   validateResponse?: unknown
 }
@@ -22,11 +24,19 @@ interface Config {
   baseURL?: string
   headers?: HeadersLike
   signal?: AbortSignal
+  transitional?: { legacyInterceptorReqResOrdering?: boolean }
   [LIBRARY]?: RetryState
 }
 
+interface Interceptor {
+  fulfilled?(value: never): unknown
+  rejected?(error: unknown): unknown
+  runWhen?(config: Config): boolean
+  synchronous?: boolean
+}
+
 interface Interceptors {
-  forEach(visit: (interceptor: object) => void): void
+  forEach(visit: (interceptor: Interceptor) => void): void
 }
 
 interface Axios {
@@ -38,19 +48,17 @@ interface Axios {
 interface Pass {
   call?: Call | undefined
   config?: Config
-  /** What the application chose as `config.adapter`. */
-  adapter?: unknown
+  /** Takes our stand-in out of the config. */
+  restore?: (() => void) | undefined
 }
 
 /** Only axios's default export can resolve adapters. Its instances share the class of their interceptor lists. */
 const defaultExports = shared('axios', () => new WeakMap<object, Axios>())
-/** axios copies a config for each retry but keeps its functions, so our adapter is what links the passes of a call. */
-const PASS = Symbol('retrylens.pass')
-
-const passOf = ({ adapter }: Config): Pass | undefined => (adapter as Adapter | undefined)?.[PASS]
+/** axios copies the config for a retry, so only async context leads from the failed pass to the next. */
+const failedPasses = new AsyncLocalStorage<Pass>()
 
 /** Makes a copy of axios known, so that its instances can be watched. */
-export function noteAxios(axios: object): void {
+function noteAxios(axios: object): void {
   defaultExports.set((axios as Axios).interceptors.request.constructor, axios as Axios)
 }
 
@@ -67,88 +75,109 @@ function urlOf({ baseURL, url = '' }: Config): string {
   return `${baseURL.endsWith('/') ? baseURL.slice(0, -1) : baseURL}${text.startsWith('/') ? '' : '/'}${text}`
 }
 
-function watchDelay(call: Call, state: RetryState | undefined): void {
-  const retryDelay = state?.retryDelay
-  if (!retryDelay || call.last?.number !== 1) return
-  state.retryDelay = (...args) => {
-    const delay = retryDelay(...args)
-    call.planBackoff(delay)
-    return delay
+function restore(pass: Pass): void {
+  pass.restore?.()
+  pass.restore = undefined
+}
+
+/** Puts a stand-in into the options, only until the library has read it or the application is next to see them. */
+function lend<T extends object, K extends keyof T>(pass: Pass, options: T, name: K, standIn: T[K]): void {
+  const given = options[name]
+  options[name] = standIn
+  pass.restore = () => {
+    if (options[name] === standIn) options[name] = given
   }
 }
 
-/** Puts an adapter into the config that makes the request itself, with all interceptors done, one attempt. */
-function divert(instance: Axios, config: Config, pass: Pass, defaults: RetryState | undefined): void {
-  const previous = passOf(config)
-  const adapter = previous ? previous.adapter : config.adapter
+/** The call that this pass continues, whether axios-retry or the application's own interceptor sent it again. */
+function continued(config: Config): Call | undefined {
+  const { call, config: failed } = failedPasses.getStore() ?? {}
+  if (!call?.last?.failure || call.ended || !failed) return undefined
+  const retryCount = config[LIBRARY]?.retryCount
+  const isResent = config.method === failed.method && urlOf(config) === urlOf(failed)
+  return isResent || (retryCount && retryCount === failed[LIBRARY]?.retryCount) ? call : undefined
+}
+
+/** Makes the request itself, with all interceptors done, one attempt. */
+function divert(source: Source, instance: Axios, config: Config, pass: Pass, defaults: RetryState | undefined): void {
   // axios refuses this itself, but only for an adapter that it knows.
   if (config.url == null && !config.baseURL) return
+  const { adapter } = config
   const send = resolveAdapter(instance, config, adapter)
   const retries = config[LIBRARY]?.retries ?? defaults?.retries ?? DEFAULT_RETRIES
-  const isRetry = previous?.call && !previous.call.ended && !previous.call.succeeded
-  const call = isRetry ? previous.call : beginRequest(LIBRARY, attemptsFor(retries))
+  const call = continued(config) ?? beginRequest(source, attemptsFor(retries))
   if (!call) return
-  const watched: Adapter = (sent) => {
+  pass.call = call
+  pass.config = config
+  lend(pass, config, 'adapter', (sent: Config) => {
+    restore(pass)
+    sent.adapter = adapter
     pass.config = sent
     safely(LIBRARY, () => describeRequest(call, { method: sent.method, url: urlOf(sent), headers: sent.headers }))
     const attempt = call.attempt()
-    const succeeded = (response: unknown): unknown => {
-      sent.adapter = adapter
-      attempt.settle(response)
-      return response
-    }
-    const failed = (error: { response?: unknown } | undefined): never => {
+    const failed = (error: unknown): void => {
+      const response = (error as { response?: unknown } | undefined)?.response
       // `validateResponse` makes axios reject every response, good ones too.
-      if (sent[LIBRARY]?.validateResponse && error?.response) attempt.settle(error.response)
+      if (sent[LIBRARY]?.validateResponse && response) attempt.settle(response)
       else attempt.fail(error)
-      watchDelay(call, sent[LIBRARY])
-      throw error
     }
-    try {
-      // Any adapter but the one for node:http may hold a retry loop of its own.
-      const answer = NODE_ADAPTERS.has(send.name) ? sendDirectly(attempt, () => send(sent)) : attempt.run(send, sent)
-      return answer.then(succeeded, failed)
-    } catch (error) {
-      return failed(error as undefined)
-    }
-  }
-  pass.call = call
-  pass.config = config
-  pass.adapter = adapter
-  watched[PASS] = pass
-  config.adapter = watched
+    return watch(
+      () => attempt.run(send, sent),
+      (response) => attempt.settle(response),
+      failed,
+    )
+  })
 }
 
-function finish({ call, config, adapter }: Pass): void {
-  if (!call || !config) return
-  if (passOf(config)) config.adapter = adapter
-  endCall(call, { signal: config.signal })
+/** Runs a handler of a failure, which may send the request again. */
+function handleFailure(pass: Pass, rejected: (error: unknown) => unknown, error: unknown): unknown {
+  restore(pass)
+  const before = pass.config?.[LIBRARY]
+  const result = failedPasses.run(pass, rejected, error)
+  // axios-retry's handler renews its state at once, and asks for the delay a moment later.
+  const state = pass.config?.[LIBRARY]
+  const retryDelay = state?.retryDelay
+  if (state === before || !retryDelay || (state.retryCount ?? 0) >= (state.retries ?? 0)) return result
+  lend(pass, state, 'retryDelay', (...args) => {
+    restore(pass)
+    const delay = retryDelay(...args)
+    pass.call?.planBackoff(delay)
+    return delay
+  })
+  return result
 }
 
 /**
  * axios lists its request interceptors and then its response interceptors for every pass, in one go. Adding ours to
- * those listings gives each pass a pair of its own, and leaves the application's interceptors and their IDs alone.
+ * those listings gives each pass its own, and leaves the application's interceptors and their IDs alone.
  */
-function watchInstance(instance: Axios, defaults: RetryState | undefined): void {
+function watchInstance(source: Source, instance: Axios, defaults: RetryState | undefined): void {
   let latest: Pass = {}
   patchMethod(instance.interceptors.request, 'forEach', (forEach) => (visit) => {
     const pass: Pass = {}
     const fulfilled = (config: Config): Config => {
-      safely(LIBRARY, () => divert(instance, config, pass, defaults))
+      safely(LIBRARY, () => divert(source, instance, config, pass, defaults))
       return config
     }
-    visit({ fulfilled, synchronous: true })
+    // Ours must run last, and axios runs them in reverse unless it is told otherwise.
+    const isReversed = (config: Config): boolean => config.transitional?.legacyInterceptorReqResOrdering !== false
+    visit({ fulfilled, synchronous: true, runWhen: isReversed })
     forEach.call(instance.interceptors.request, visit)
+    visit({ fulfilled, synchronous: true, runWhen: (config) => !isReversed(config) })
     latest = pass
   })
   patchMethod(instance.interceptors.response, 'forEach', (forEach) => (visit) => {
     const pass = latest
-    forEach.call(instance.interceptors.response, visit)
-    const fulfilled = (response: unknown): unknown => {
-      finish(pass)
-      return response
+    forEach.call(instance.interceptors.response, (interceptor) => {
+      const { rejected } = interceptor
+      visit(rejected ? { ...interceptor, rejected: (error) => handleFailure(pass, rejected, error) } : interceptor)
+    })
+    const finish = (result: unknown): unknown => {
+      restore(pass)
+      if (pass.call) endCall(pass.call, { signal: pass.config?.signal })
+      return result
     }
-    visit({ fulfilled, rejected: (error: unknown) => Promise.reject(fulfilled(error)) })
+    visit({ fulfilled: finish, rejected: (error) => Promise.reject(finish(error)) })
   })
 }
 
@@ -161,12 +190,50 @@ function watchInstance(instance: Axios, defaults: RetryState | undefined): void 
  * const axiosRetry = watchAxiosRetry(original, axios)
  * axiosRetry(axios.create({ baseURL }), { retries: 3 })
  */
-export function watchAxiosRetry<F extends AnyFunction>(axiosRetry: F, axios?: object): F {
+export function watchAxiosRetry<F extends AnyFunction>(axiosRetry: F, axios?: object, libraryVersion?: string): F {
   if (axios) safely(LIBRARY, () => noteAxios(axios))
   const apply = (original: F, self: unknown, args: [Axios, RetryState?]): unknown => {
     const result = Reflect.apply(original, self, args)
-    safely(LIBRARY, () => watchInstance(args[0], args[1]))
+    safely(LIBRARY, () => watchInstance({ library: LIBRARY, libraryVersion }, args[0], args[1]))
     return result
   }
   return wrapOnce(axiosRetry, (original) => new Proxy(original, { apply }))
+}
+
+const adapter = (axiosRetry: AnyFunction, version: string): AnyFunction =>
+  watchAxiosRetry(axiosRetry, undefined, version)
+
+export const AXIOS_RETRY: Library = {
+  name: LIBRARY,
+  majors: [3, 4],
+  patches: [
+    {
+      files: ['dist/cjs/index.js', 'lib/cjs/index.js'],
+      target: 'exports.default',
+      assignTo: 'exports.default',
+      adapter,
+    },
+    { files: ['lib/esm/index.js'], target: 'axiosRetry', assignTo: 'axiosRetry', adapter },
+    {
+      files: ['dist/esm/index.js'],
+      rewrite: [
+        'export default axiosRetry;',
+        'let retrylensDefault = axiosRetry; export { retrylensDefault as default };',
+      ],
+      target: 'axiosRetry',
+      assignTo: 'retrylensDefault',
+      adapter,
+    },
+  ],
+}
+
+export const AXIOS: Library = {
+  name: 'axios',
+  majors: [1, 1],
+  optional: true,
+  commonJs: true,
+  patches: [
+    { files: ['lib/axios.js'], target: 'axios', adapter: noteAxios },
+    { files: ['dist/node/axios.cjs'], target: 'module.exports', late: (exports) => exports, adapter: noteAxios },
+  ],
 }

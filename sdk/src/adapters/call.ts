@@ -1,10 +1,12 @@
 import { context } from '@opentelemetry/api'
 import type { StopReason } from '../attributes.ts'
-import type { HeadersLike } from '../classify/index.ts'
+import { classifyAbort, classifyError, type HeadersLike, stopReasonOfAbort } from '../classify/index.ts'
 import { idempotencyKeyOf, isIdempotentRequest, methodName } from '../methods.ts'
 import { requestNames } from '../names.ts'
-import { type Attempt, activeAttempt, beginCall, type Call } from '../recorder/index.ts'
+import { real } from '../real.ts'
+import { activeAttempt, beginCall, type Call } from '../recorder/index.ts'
 import { SUPPRESS_TRACING } from '../recorder/otel.ts'
+import type { Source } from './library.ts'
 
 interface SentRequest {
   method: string | undefined
@@ -25,9 +27,10 @@ export function isLayer(maxAttempts: number | undefined): boolean {
   return maxAttempts !== 1 || activeAttempt() === undefined
 }
 
-/** Begins the call of an HTTP client. It gets its names from `describeRequest`. */
-export function beginRequest(library: string, maxAttempts: number | undefined): Call | undefined {
-  return isLayer(maxAttempts) ? beginCall({ kind: 'client', operation: library, library, maxAttempts }) : undefined
+/** Begins the call of a client, each of whose attempts is one request. It gets its names from `describeRequest`. */
+export function beginRequest({ library, libraryVersion }: Source, maxAttempts: number | undefined): Call | undefined {
+  if (!isLayer(maxAttempts)) return undefined
+  return beginCall({ kind: 'client', operation: library, library, libraryVersion, maxAttempts })
 }
 
 /** Names a call after its first request. Later ones may be redirected or sent to a fallback, and stay in its series. */
@@ -36,16 +39,9 @@ export function describeRequest(call: Call, { method, url, base, headers }: Sent
   const { dependency, operation } = requestNames(method, url, base)
   call.dependency = dependency
   call.operation = operation
+  call.url = url
   call.idempotent = isIdempotentRequest(method, headers)
   call.idempotencyKey = idempotencyKeyOf(headers)
-}
-
-/**
- * Sends a request straight to a socket. No other call can begin in there, so the attempt's async context matters only
- * to the application's tracing. Before Node 24, merely using async context makes every promise in the process dearer.
- */
-export function sendDirectly<T>(attempt: Attempt, send: () => T): T {
-  return attempt.run(send)
 }
 
 export function usedAllAttempts(call: Call): boolean {
@@ -54,22 +50,45 @@ export function usedAllAttempts(call: Call): boolean {
 
 export interface Ending {
   /** The caller's own signal. */
-  signal?: { aborted?: boolean } | null | undefined
+  signal?: { aborted?: boolean; reason?: unknown } | null | undefined
   method?: string | undefined
   /** The only methods that the library retries. */
   retriedMethods?: readonly string[] | undefined
 }
 
-function stopReasonOf(call: Call, { signal, method, retriedMethods }: Ending): StopReason {
-  if (signal?.aborted) return 'aborted'
+function stopReasonOf(call: Call, { method, retriedMethods }: Ending): StopReason {
   if (call.last?.failure?.errorClass === 'permanent') return 'permanent'
   if (usedAllAttempts(call)) return 'max_attempts'
   return call.idempotent === false && refuses(retriedMethods, method) ? 'not_idempotent' : 'unknown'
 }
 
+/** Ends a call whose signal has aborted. Clients word that in their own ways, so the signal's reason decides. */
+export function endAborted(call: Call, reason: unknown): void {
+  const { last } = call
+  const waitedMs = last ? real.now() - last.startedAt + (last.backoffMs ?? 0) : 0
+  const stopReason = stopReasonOfAbort(reason, waitedMs)
+  if (stopReason === 'time_budget' && last?.failure?.errorClass === 'unknown') {
+    last.failure = classifyAbort(reason, waitedMs)
+  }
+  call.end(stopReason)
+}
+
+/**
+ * Adds what the final error tells of the last response, whose body alone a client reads. Where earlier bodies went
+ * unread, their class stays, so that one answer has one class.
+ */
+export function explainLast({ last }: Call, error: unknown): void {
+  if (!last?.failure) return
+  const explained = classifyError(error)
+  if (explained.statusCode === undefined || explained.statusCode !== last.failure.statusCode) return
+  last.failure = last.number === 1 ? explained : { ...last.failure, message: explained.message }
+}
+
 /** Ends a call, with the stop reason that the facts prove. */
 export function endCall(call: Call, ending: Ending = {}): void {
-  call.end(call.last?.failure && stopReasonOf(call, ending))
+  if (!call.last?.failure) call.end()
+  else if (ending.signal?.aborted) endAborted(call, ending.signal.reason)
+  else call.end(stopReasonOf(call, ending))
 }
 
 /** Whether a library's list of methods to retry leaves this one out. */

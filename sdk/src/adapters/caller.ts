@@ -1,7 +1,7 @@
 import { basename } from 'node:path'
 import type { AnyFunction } from './patch.ts'
 
-const RETRY_LIBRARY = /[\\/]node_modules[\\/](?:p-retry|cockatiel)[^\\/]*[\\/]/
+const RETRY_LIBRARY = /[\\/]node_modules[\\/](?:(?:p-retry|cockatiel)[^\\/]*|retry)[\\/]/
 /** Deep enough to get out of a stack of cockatiel policies. */
 const DEEP = 16
 

@@ -2,6 +2,7 @@ import { classifyError, isFailedResponse } from '../classify/index.ts'
 import { type Attempt, beginCall, type Call, watch } from '../recorder/index.ts'
 import { attemptsFor } from './call.ts'
 import { callerName } from './caller.ts'
+import type { Library } from './library.ts'
 import { endLoop, type Work } from './loop.ts'
 import { expectMethods, patchMethod, safely } from './patch.ts'
 
@@ -67,13 +68,13 @@ function viewFor(call: Call, policy: Policy, signal: AbortSignal | undefined): P
  * import { RetryPolicy } from 'cockatiel'
  * watchCockatiel(RetryPolicy)
  */
-export function watchCockatiel(RetryPolicy: { prototype: object }): void {
+export function watchCockatiel(RetryPolicy: { prototype: object }, libraryVersion?: string): void {
   const watched = (original: Policy['execute']): Policy['execute'] =>
     function execute(this: Policy, work, signal) {
       const operation = callerName(execute, work)
       const begun = safely(LIBRARY, () => {
         const maxAttempts = attemptsFor(this.options.maxAttempts)
-        const call = beginCall({ operation, placeholder: true, library: LIBRARY, maxAttempts })
+        const call = beginCall({ operation, placeholder: true, library: LIBRARY, libraryVersion, maxAttempts })
         return { call, view: viewFor(call, this, signal) }
       })
       if (!begun) return original.call(this, work, signal)
@@ -81,4 +82,17 @@ export function watchCockatiel(RetryPolicy: { prototype: object }): void {
       return watch(() => original.call(begun.view, work, signal), end, end)
     }
   safely(LIBRARY, () => patchMethod(RetryPolicy.prototype as Policy, 'execute', watched))
+}
+
+export const COCKATIEL: Library = {
+  name: LIBRARY,
+  majors: [3, 4],
+  patches: [
+    {
+      files: ['dist/RetryPolicy.js'],
+      target: 'RetryPolicy',
+      late: (exports) => exports.RetryPolicy,
+      adapter: watchCockatiel,
+    },
+  ],
 }

@@ -1,5 +1,6 @@
 import { type Call, watch } from '../recorder/index.ts'
 import { attemptsFor } from './call.ts'
+import type { Library } from './library.ts'
 import { endLoop, type Work, watchLoop } from './loop.ts'
 import type { AnyFunction } from './patch.ts'
 
@@ -26,6 +27,15 @@ function follow(call: Call, work: Work, run: (standIn: Work) => unknown): unknow
  * import { backOff as original } from 'exponential-backoff'
  * export const backOff = watchBackOff(original)
  */
-export function watchBackOff<F extends AnyFunction>(backOff: F): F {
-  return watchLoop(backOff, { name: 'exponential-backoff', maxAttempts, follow })
+export function watchBackOff<F extends AnyFunction>(backOff: F, version?: string): F {
+  return watchLoop(backOff, { name: 'exponential-backoff', maxAttempts, follow }, version)
+}
+
+export const EXPONENTIAL_BACKOFF: Library = {
+  name: 'exponential-backoff',
+  majors: [3, 3],
+  commonJs: true,
+  patches: [
+    { files: ['dist/backoff.js'], target: 'exports.backOff', assignTo: 'exports.backOff', adapter: watchBackOff },
+  ],
 }

@@ -1,6 +1,7 @@
 import type { HeadersLike } from '../classify/index.ts'
 import { type Call, watch } from '../recorder/index.ts'
-import { attemptsFor, beginRequest, describeRequest, endCall, sendDirectly, timedOut } from './call.ts'
+import { attemptsFor, beginRequest, describeRequest, endCall, timedOut } from './call.ts'
+import type { Library, Source } from './library.ts'
 import { expectMethods, patchMethod, safely } from './patch.ts'
 
 const LIBRARY = 'gaxios'
@@ -14,7 +15,6 @@ interface Options {
   headers?: HeadersLike
   signal?: AbortSignal
   adapter?: Adapter | undefined
-  fetchImplementation?: unknown
   retry?: boolean
   retryConfig?: { retry?: number; noResponseRetries?: number; httpMethodsToRetry?: string[]; shouldRetry?: unknown }
 }
@@ -26,11 +26,11 @@ interface Gaxios {
 
 const calls = new WeakMap<Options, Call>()
 
-function begin(options: Options): Call | undefined {
+function begin(source: Source, options: Options): Call | undefined {
   const { retry, retryConfig, method, url, headers } = options
   // The application's own `shouldRetry` replaces the limit along with the other rules.
   const retries = retryConfig?.shouldRetry ? undefined : (retryConfig?.retry ?? DEFAULT_RETRIES)
-  const call = beginRequest(LIBRARY, retry || retryConfig ? attemptsFor(retries) : 1)
+  const call = beginRequest(source, retry || retryConfig ? attemptsFor(retries) : 1)
   if (call) describeRequest(call, { method, url, headers })
   return call
 }
@@ -51,7 +51,7 @@ function divert(call: Call, options: Options): void {
     const send = (): Promise<unknown> =>
       adapter ? adapter.call(options, options, defaultAdapter) : defaultAdapter(options)
     return watch(
-      () => (adapter || options.fetchImplementation ? attempt.run(send) : sendDirectly(attempt, send)),
+      () => attempt.run(send),
       (response) => attempt.settle(response),
       (error) => attempt.fail(hasTimedOut(options) ? timedOut() : error),
     )
@@ -76,11 +76,12 @@ function end(call: Call, options: Options): void {
  * import { Gaxios } from 'gaxios'
  * watchGaxios(Gaxios)
  */
-export function watchGaxios(Gaxios: { prototype: object }): void {
+export function watchGaxios(Gaxios: { prototype: object }, libraryVersion?: string): void {
+  const source = { library: LIBRARY, libraryVersion }
   const watched = (original: Gaxios['_request']): Gaxios['_request'] =>
     function (this: Gaxios, options) {
       const earlier = calls.get(options)
-      const call = earlier && !earlier.succeeded ? earlier : safely(LIBRARY, () => begin(options))
+      const call = earlier && !earlier.succeeded ? earlier : safely(LIBRARY, () => begin(source, options))
       if (!call) return original.call(this, options)
       divert(call, options)
       if (call === earlier) return original.call(this, options)
@@ -95,4 +96,17 @@ export function watchGaxios(Gaxios: { prototype: object }): void {
     expectMethods(Gaxios.prototype, '_defaultAdapter')
     patchMethod(Gaxios.prototype as Gaxios, '_request', watched)
   })
+}
+
+export const GAXIOS: Library = {
+  name: LIBRARY,
+  majors: [5, 8],
+  patches: [
+    {
+      files: ['build/src/gaxios.js', 'build/cjs/src/gaxios.js', 'build/esm/src/gaxios.js'],
+      target: 'Gaxios',
+      late: (exports) => exports.Gaxios,
+      adapter: watchGaxios,
+    },
+  ],
 }

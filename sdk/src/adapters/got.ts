@@ -1,8 +1,10 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
 import type { Duplex } from 'node:stream'
 import type { HeadersLike } from '../classify/index.ts'
+import { real } from '../real.ts'
 import type { Attempt, Call } from '../recorder/index.ts'
-import { attemptsFor, beginRequest, describeRequest, endCall, sendDirectly } from './call.ts'
+import { attemptsFor, beginRequest, describeRequest, endAborted, endCall } from './call.ts'
+import type { Library, Source } from './library.ts'
 import { expectMethods, patchMethod, safely } from './patch.ts'
 
 const LIBRARY = 'got'
@@ -37,9 +39,9 @@ interface Watch {
 /** Nothing but async context leads from a `retry` event to the request that it causes. */
 const retrying = new AsyncLocalStorage<Call>()
 
-function begin({ options, retryCount }: Request): Watch | undefined {
+function begin(source: Source, { options, retryCount }: Request): Watch | undefined {
   const earlier = retryCount > 0 ? retrying.getStore() : undefined
-  const call = earlier && !earlier.ended ? earlier : beginRequest(LIBRARY, attemptsFor(options.retry.limit))
+  const call = earlier && !earlier.ended ? earlier : beginRequest(source, attemptsFor(options.retry.limit))
   if (!call) return undefined
   describeRequest(call, { method: options.method, url: options.url, headers: options.headers })
   return { attempt: call.attempt() }
@@ -57,9 +59,9 @@ function destroyed(request: Request, watch: Watch, error: unknown): void {
   else if (response) attempt.settle(response)
   else if (attempt.running) {
     attempt.fail(new DOMException('The request was cancelled', 'AbortError'))
-    attempt.call.end('aborted')
+    endAborted(attempt.call, request.options.signal?.reason)
   }
-  if (attempt.failure) queueMicrotask(() => watch.retried || end(request, watch))
+  if (attempt.failure) void Promise.resolve().then(() => watch.retried || end(request, watch))
   else attempt.call.end()
 }
 
@@ -70,11 +72,11 @@ function announceRetry(
   args: Parameters<Request['emit']>,
 ): boolean {
   watch.retried = true
-  setTimeout(end, HANDOVER_MS, request, watch).unref()
+  real.setTimeout(end, HANDOVER_MS, request, watch).unref()
   return retrying.run(watch.attempt.call, () => emit.apply(request, args))
 }
 
-function patch(prototype: Request): void {
+function patch(source: Source, prototype: Request): void {
   expectMethods(prototype, '_makeRequest', '_beforeError', '_destroy')
   patchMethod(
     prototype,
@@ -82,10 +84,10 @@ function patch(prototype: Request): void {
     (original) =>
       function (this: Request, ...args) {
         if (this[ATTEMPT] === undefined) {
-          Object.defineProperty(this, ATTEMPT, { value: safely(LIBRARY, () => begin(this)) ?? null })
+          Object.defineProperty(this, ATTEMPT, { value: safely(LIBRARY, () => begin(source, this)) ?? null })
         }
         const attempt = this[ATTEMPT]?.attempt
-        return attempt ? sendDirectly(attempt, () => original.apply(this, args)) : original.apply(this, args)
+        return attempt ? attempt.run(() => original.apply(this, args)) : original.apply(this, args)
       },
   )
   patchMethod(
@@ -134,11 +136,22 @@ function isStream(request: Request): boolean {
  * import got from 'got'
  * watchGot(got)
  */
-export function watchGot(got: { stream: unknown }): void {
+export function watchGot(got: { stream: unknown }, libraryVersion?: string): void {
   safely(LIBRARY, () => {
     // got does not export its request class. A request without a URL is an instance of it, and sends nothing.
     const probe = (got.stream as () => Duplex)()
     probe.on('error', () => {}).destroy()
-    patch(Object.getPrototypeOf(probe))
+    patch({ library: LIBRARY, libraryVersion }, Object.getPrototypeOf(probe))
   })
+}
+
+const files = ['dist/source/index.js']
+
+export const GOT: Library = {
+  name: LIBRARY,
+  majors: [11, 16],
+  patches: [
+    { files, majors: [12, 16], target: 'got', late: (exports) => exports.default, adapter: watchGot },
+    { files, majors: [11, 11], target: 'module.exports', late: (exports) => exports.default, adapter: watchGot },
+  ],
 }

@@ -1,5 +1,15 @@
 import { type Call, watch } from '../recorder/index.ts'
 import { attemptsFor, beginRequest, describeRequest, type Ending, endCall, timedOut } from './call.ts'
+import {
+  type Fetch,
+  type Hooks,
+  ORIGINAL,
+  observed,
+  originalOf,
+  type Result,
+  withOptionsAsGiven,
+} from './ky-disguise.ts'
+import type { Library, Source } from './library.ts'
 import { type AnyFunction, patchMethod, safely, wrapOnce } from './patch.ts'
 
 const LIBRARY = 'ky'
@@ -7,20 +17,14 @@ const DEFAULT_RETRIES = 2
 const DEFAULT_METHODS = ['get', 'put', 'head', 'delete', 'options', 'trace']
 const SHORTCUTS = new Set(['get', 'post', 'put', 'patch', 'head', 'delete', 'query'])
 
-type Fetch = ((request: Request, init?: RequestInit) => Promise<Response>) & { [ORIGINAL]?: Fetch }
-
 interface Options {
   fetch?: Fetch | undefined
+  hooks?: Hooks | undefined
   signal?: AbortSignal | null | undefined
   retry?: number | { limit?: number; methods?: string[] } | undefined
 }
 
-type Result = Promise<unknown> & Record<string, (...args: unknown[]) => unknown>
-
 type Send = (input: unknown, options?: Options) => Result
-
-/** Hooks see our fetch among the options, and may pass them to a new call. This leads back to the application's. */
-const ORIGINAL = Symbol.for('retrylens.ky.fetch')
 
 function retryOf({ retry }: Options): { limit?: number; methods?: string[] } | undefined {
   return typeof retry === 'number' ? { limit: retry } : retry
@@ -28,7 +32,7 @@ function retryOf({ retry }: Options): { limit?: number; methods?: string[] } | u
 
 function watchFetch(call: Call, options: Options, ending: Ending): Fetch {
   const given: Fetch = options.fetch ?? globalThis.fetch
-  const fetch = given[ORIGINAL] ?? given
+  const fetch = originalOf(given) ?? given
   const watched: Fetch = (request, init) => {
     if (call.ended) return fetch(request, init)
     describeRequest(call, request)
@@ -46,46 +50,35 @@ function watchFetch(call: Call, options: Options, ending: Ending): Fetch {
     const send = (): Promise<Response> => fetch(request, init)
     return watch(() => attempt.run(send), answered, failed)
   }
-  watched[ORIGINAL] = fetch
-  return watched
+  return Object.defineProperty(watched, ORIGINAL, { value: fetch })
 }
 
 /** Makes one ky call. `merged` is what ky will make of `options` and its instance's defaults. */
-function follow(send: Send, input: unknown, options: Options | undefined, merged: Options): Result {
-  const call = safely(LIBRARY, () => beginRequest(LIBRARY, attemptsFor(retryOf(merged)?.limit ?? DEFAULT_RETRIES)))
+function follow(source: Source, send: Send, input: unknown, options: Options | undefined, merged: Options): Result {
+  const call = safely(LIBRARY, () => beginRequest(source, attemptsFor(retryOf(merged)?.limit ?? DEFAULT_RETRIES)))
   if (!call) return send(input, options)
   const ending: Ending = {
     signal: merged.signal ?? (input as Request | undefined)?.signal,
     method: undefined,
     retriedMethods: retryOf(merged)?.methods ?? DEFAULT_METHODS,
   }
-  const result = send(input, Object.assign({}, options, { fetch: watchFetch(call, merged, ending) }))
-  const passed = result.then(
-    (response) => {
-      call.last?.succeed(call.last.statusCode)
-      endCall(call, ending)
-      return response
-    },
-    (error) => {
-      call.last?.fail(error)
-      endCall(call, ending)
-      throw error
-    },
-  ) as Result
-  // The promise has shortcuts such as `json()`. They await the original, and then the rejection is theirs to report.
-  for (const name of Object.keys(result)) {
-    const shortcut = (...args: unknown[]): unknown => {
-      passed.catch(() => {})
-      return result[name]?.(...args)
-    }
-    passed[name] = shortcut
-  }
-  return passed
+  const ours: Options = Object.assign({}, options, { fetch: watchFetch(call, merged, ending) })
+  if (options?.hooks) ours.hooks = safely(LIBRARY, () => withOptionsAsGiven(options.hooks)) ?? options.hooks
+  return observed(send(input, ours), (failed, error) => {
+    if (failed) call.last?.fail(error)
+    else call.last?.succeed(call.last.statusCode)
+    endCall(call, ending)
+  })
 }
 
 /** Records every call of every instance, given ky's private `Ky` class. */
-export function watchKyClass(Ky: { create: Send }): void {
-  patchMethod(Ky, 'create', (create) => (input, options) => follow(create.bind(Ky), input, options, options ?? {}))
+function watchKyClass(Ky: { create: Send }, libraryVersion: string): void {
+  const source = { library: LIBRARY, libraryVersion }
+  patchMethod(
+    Ky,
+    'create',
+    (create) => (input, options) => follow(source, create.bind(Ky), input, options, options ?? {}),
+  )
 }
 
 /**
@@ -95,7 +88,8 @@ export function watchKyClass(Ky: { create: Send }): void {
  * import original from 'ky'
  * export const ky = watchKy(original)
  */
-export function watchKy<F extends AnyFunction>(ky: F): F {
+export function watchKy<F extends AnyFunction>(ky: F, libraryVersion?: string): F {
+  const source = { library: LIBRARY, libraryVersion }
   let defaults: Options = {}
   // The only public way to an instance's defaults.
   safely(LIBRARY, () =>
@@ -108,15 +102,22 @@ export function watchKy<F extends AnyFunction>(ky: F): F {
     (send: Send): Send =>
     (input, options) => {
       const retry = { ...retryOf(defaults), ...retryOf(options ?? {}) }
-      return follow(send, input, options, { ...defaults, ...options, retry })
+      return follow(source, send, input, options, { ...defaults, ...options, retry })
     }
   const handler: ProxyHandler<F> = {
     apply: (original, _self, [input, options]) => watchSend(original as unknown as Send)(input, options),
     get(original, name) {
       const value = Reflect.get(original, name) as Send
-      if (name === 'create' || name === 'extend') return (options: unknown) => watchKy(value(options) as unknown as F)
+      if (name === 'create' || name === 'extend')
+        return (options: unknown) => watchKy(value(options) as unknown as F, libraryVersion)
       return typeof value === 'function' && SHORTCUTS.has(name as string) ? watchSend(value) : value
     },
   }
   return wrapOnce(ky, (original) => new Proxy(original, handler))
+}
+
+export const KY: Library = {
+  name: LIBRARY,
+  majors: [1, 2],
+  patches: [{ files: ['distribution/core/Ky.js'], target: 'Ky', late: (exports) => exports.Ky, adapter: watchKyClass }],
 }

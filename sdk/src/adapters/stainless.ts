@@ -1,7 +1,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
-import { classifyError, type HeadersLike } from '../classify/index.ts'
-import type { Call } from '../recorder/index.ts'
-import { attemptsFor, beginRequest, describeRequest, endCall, timedOut } from './call.ts'
+import { classifyResponse, type HeadersLike } from '../classify/index.ts'
+import { type Attempt, type Call, watch } from '../recorder/index.ts'
+import { isWorthAPeek, peekAtBody } from '../retry/responses.ts'
+import { attemptsFor, beginRequest, describeRequest, endCall, explainLast, timedOut } from './call.ts'
+import type { Library, Patch, Source } from './library.ts'
 import { expectMethods, ownerOf, patchMethod, safely } from './patch.ts'
 
 interface Options {
@@ -30,54 +32,73 @@ interface Client {
   calculateDefaultRetryTimeoutMillis(...args: unknown[]): number
 }
 
-/** The clients copy their options on the way from `makeRequest` to the fetch, and have no ID for a call. */
-const calls = new AsyncLocalStorage<Call | undefined>()
+/** One request of the application's. Its options come as a promise, so its call begins with its first fetch. */
+interface Pending {
+  options?: Options
+  /** Null where it is not recorded. */
+  call?: Call | null
+  ended?: true
+}
 
-function patch(library: string, prototype: Client): void {
+/** The clients copy their options on the way from `makeRequest` to the fetch, and have no ID for a call. */
+const pending = new AsyncLocalStorage<Pending>()
+
+function answered(attempt: Attempt, response: Response): void {
+  attempt.settle(response)
+  // The client drops the body of a response that it retries, and only that tells an unpaid bill from a throttle.
+  if (!isWorthAPeek(response)) return
+  void peekAtBody(response).then((body) => {
+    if (body && attempt.failure?.errorType === '429')
+      attempt.failure = { ...classifyResponse(response, body), message: attempt.failure.message }
+  })
+}
+
+// None of these wrappers is an async function, which would take a frame from the stack of every error.
+function patch(source: Source, prototype: Client): void {
   expectMethods(prototype, 'fetchWithTimeout', 'calculateDefaultRetryTimeoutMillis')
   patchMethod(
     prototype,
     'makeRequest',
     (original) =>
-      async function (this: Client, input, remaining, ...rest) {
+      function (this: Client, input, remaining, ...rest) {
         const send = (): Promise<unknown> => original.call(this, input, remaining, ...rest)
-        if (remaining != null && calls.getStore()?.ended === false) return send()
-        const options = await input
-        const call = safely(library, () => beginRequest(library, attemptsFor(options.maxRetries ?? this.maxRetries)))
-        if (!call) return calls.run(undefined, send)
-        try {
-          return await calls.run(call, send)
-        } catch (error) {
-          // Only the last response's body is read. Its code can tell a spent balance from a passing throttle.
-          const { last } = call
-          const isStatusError = last?.failure?.statusCode && last.failure.statusCode === (error as Response)?.status
-          if (isStatusError) last.failure = classifyError(error)
-          throw error
-        } finally {
-          endCall(call, { signal: options?.signal })
+        const earlier = pending.getStore()
+        if (remaining != null && earlier && !earlier.ended) return send()
+        const request: Pending = {}
+        Promise.resolve(input).then(
+          (options) => Object.assign(request, { options }),
+          () => {},
+        )
+        const end = (result: unknown): void => {
+          request.ended = true
+          if (!request.call) return
+          explainLast(request.call, result)
+          endCall(request.call, { signal: request.options?.signal })
         }
+        return watch(() => pending.run(request, send), end, end)
       },
   )
   patchMethod(
     prototype,
     'fetchWithTimeout',
     (original) =>
-      async function (this: Client, ...args) {
-        const call = calls.getStore()
+      function (this: Client, ...args) {
+        const request = pending.getStore()
+        if (request && request.call === undefined) {
+          request.call = beginRequest(source, attemptsFor(request.options?.maxRetries ?? this.maxRetries)) ?? null
+        }
+        const call = request?.call
         if (!call || call.ended) return original.apply(this, args)
         const [url, init, , controller] = args
         describeRequest(call, { method: init?.method, url, headers: init?.headers })
         // The vendor retries its own POSTs by design, and only the vendor knows which of them have lasting effects.
         call.idempotent ||= undefined
         const attempt = call.attempt()
-        try {
-          const response = await attempt.run(() => original.apply(this, args))
-          attempt.settle(response)
-          return response
-        } catch (error) {
-          attempt.fail(controller.signal.aborted && !init?.signal?.aborted ? timedOut() : error)
-          throw error
-        }
+        return watch(
+          () => attempt.run(() => original.apply(this, args)),
+          (response) => answered(attempt, response as Response),
+          (error) => attempt.fail(controller.signal.aborted && !init?.signal?.aborted ? timedOut() : error),
+        )
       },
   )
   patchMethod(
@@ -86,14 +107,14 @@ function patch(library: string, prototype: Client): void {
     (original) =>
       function (this: Client, ...args) {
         const delay = original.apply(this, args)
-        calls.getStore()?.planBackoff(delay)
+        pending.getStore()?.call?.planBackoff(delay)
         return delay
       },
   )
 }
 
-function watchClient(library: string, client: { prototype: object }): void {
-  safely(library, () => patch(library, ownerOf(client.prototype as Client, 'makeRequest')))
+function watchClient(source: Source, client: { prototype: object }): void {
+  safely(source.library, () => patch(source, ownerOf(client.prototype as Client, 'makeRequest')))
 }
 
 /**
@@ -103,8 +124,8 @@ function watchClient(library: string, client: { prototype: object }): void {
  * import OpenAI from 'openai'
  * watchOpenAI(OpenAI)
  */
-export function watchOpenAI(OpenAI: { prototype: object }): void {
-  watchClient('openai', OpenAI)
+export function watchOpenAI(OpenAI: { prototype: object }, libraryVersion?: string): void {
+  watchClient({ library: 'openai', libraryVersion }, OpenAI)
 }
 
 /**
@@ -114,6 +135,20 @@ export function watchOpenAI(OpenAI: { prototype: object }): void {
  * import Anthropic from '@anthropic-ai/sdk'
  * watchAnthropic(Anthropic)
  */
-export function watchAnthropic(Anthropic: { prototype: object }): void {
-  watchClient('@anthropic-ai/sdk', Anthropic)
+export function watchAnthropic(Anthropic: { prototype: object }, libraryVersion?: string): void {
+  watchClient({ library: '@anthropic-ai/sdk', libraryVersion }, Anthropic)
+}
+
+/** Earlier releases keep the loop in a base class, in a file of its own. */
+const patchesFor = (client: string, adapter: Patch['adapter']): Patch[] => [
+  { files: ['core.js', 'core.mjs'], target: 'APIClient', late: (exports) => exports.APIClient, adapter },
+  { files: ['client.js', 'client.mjs'], target: client, late: (exports) => exports[client], adapter },
+]
+
+export const OPENAI: Library = { name: 'openai', majors: [4, 7], patches: patchesFor('OpenAI', watchOpenAI) }
+
+export const ANTHROPIC: Library = {
+  name: '@anthropic-ai/sdk',
+  majors: [0, 1],
+  patches: patchesFor('BaseAnthropic', watchAnthropic),
 }

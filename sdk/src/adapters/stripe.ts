@@ -1,6 +1,8 @@
-import { classifyError, classifyStatus, type HeadersLike } from '../classify/index.ts'
+import { textField } from '../classify/field.ts'
+import { classifyStatus, type HeadersLike } from '../classify/index.ts'
 import { type Call, watch } from '../recorder/index.ts'
-import { attemptsFor, beginRequest, describeRequest, endCall } from './call.ts'
+import { attemptsFor, beginRequest, describeRequest, endCall, explainLast } from './call.ts'
+import type { Library, Source } from './library.ts'
 import { expectMethods, patchMethod, safely } from './patch.ts'
 
 const LIBRARY = 'stripe'
@@ -71,20 +73,19 @@ function viewFor(call: Call, sender: Sender): Sender {
   return view
 }
 
-function finish(call: Call, error: { statusCode?: number } | undefined): void {
+function finish(call: Call, error: unknown): void {
   const { last } = call
   if (!error) last?.succeed(last.statusCode)
-  // Only the last response's body is read, and it names the error.
-  else if (last?.failure && error.statusCode) last.failure = classifyError(error)
+  else if (last?.failure) explainLast(call, error)
   else last?.fail(error)
   endCall(call)
 }
 
-function follow(sender: Sender, args: unknown[]): [Sender, unknown[]] | undefined {
+function follow(source: Source, sender: Sender, args: unknown[]): [Sender, unknown[]] | undefined {
   const at = args.findIndex((argument, index) => index > OPTIONS && typeof argument === 'function')
   if (at < 0) throw new Error('_request has no callback')
   const settings = (args[OPTIONS] as { settings?: object } | undefined)?.settings ?? {}
-  const call = beginRequest(LIBRARY, attemptsFor(sender._getMaxNetworkRetries(settings)))
+  const call = beginRequest(source, attemptsFor(sender._getMaxNetworkRetries(settings)))
   if (!call) return undefined
   const callback = (error: undefined, ...rest: unknown[]): unknown => {
     finish(call, error)
@@ -94,14 +95,15 @@ function follow(sender: Sender, args: unknown[]): [Sender, unknown[]] | undefine
 }
 
 /** Records every client's calls, given the prototype of stripe's private `RequestSender`. */
-export function watchStripeSender(prototype: object): void {
+function watchStripeSender(prototype: object, libraryVersion: string | undefined): void {
+  const source = { library: LIBRARY, libraryVersion }
   expectMethods(prototype, '_getSleepTimeInMS', '_getMaxNetworkRetries')
   patchMethod(
     prototype as Sender,
     '_request',
     (original) =>
       function (this: Sender, ...args) {
-        const [sender, watchedArgs] = safely(LIBRARY, () => follow(this, args)) ?? [this, args]
+        const [sender, watchedArgs] = safely(LIBRARY, () => follow(source, this, args)) ?? [this, args]
         return original.apply(sender, watchedArgs)
       },
   )
@@ -114,6 +116,21 @@ export function watchStripeSender(prototype: object): void {
  * const stripe = watchStripe(new Stripe(key))
  */
 export function watchStripe<Client extends object>(client: Client): Client {
-  safely(LIBRARY, () => watchStripeSender(Object.getPrototypeOf(Reflect.get(client, '_requestSender'))))
+  safely(LIBRARY, () =>
+    watchStripeSender(Object.getPrototypeOf(Reflect.get(client, '_requestSender')), textField(client, 'VERSION')),
+  )
   return client
+}
+
+export const STRIPE: Library = {
+  name: LIBRARY,
+  majors: [12, 23],
+  patches: [
+    {
+      files: ['cjs/RequestSender.js', 'esm/RequestSender.js'],
+      target: 'RequestSender.prototype',
+      late: (exports) => exports.RequestSender?.prototype,
+      adapter: watchStripeSender,
+    },
+  ],
 }

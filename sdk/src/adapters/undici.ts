@@ -1,6 +1,7 @@
-import { classifyStatus, type HeadersLike } from '../classify/index.ts'
-import { type Attempt, type Call, shared } from '../recorder/index.ts'
-import { attemptsFor, beginRequest, describeRequest, endCall, sendDirectly } from './call.ts'
+import { classifyStatus, type HeadersLike, isDeadline } from '../classify/index.ts'
+import type { Call } from '../recorder/index.ts'
+import { attemptsFor, beginRequest, describeRequest, endCall } from './call.ts'
+import { type Library, replacingExports } from './library.ts'
 import { type AnyFunction, expectMethods, safely, wrapOnce } from './patch.ts'
 import { originLearner } from './undici-origin.ts'
 
@@ -36,15 +37,6 @@ const CALLBACKS = {
 }
 const UPGRADES = new Set<string | symbol>(['onRequestUpgrade', 'onUpgrade'])
 
-interface Dispatchers {
-  /** Whether the process has a retrying dispatcher, which any `fetch` may then be using. */
-  anyRetries: boolean
-  /** The attempt whose dispatch is on the stack. A retrying dispatcher inside it is a nested layer. */
-  dispatching: Attempt | undefined
-}
-
-export const dispatchers = shared<Dispatchers>('undici', () => ({ anyRetries: false, dispatching: undefined }))
-
 function follow(call: Call, options: Options, retrier: RetryHandler): void {
   const { start, end, error, skip } = retrier.onResponseStart ? CALLBACKS.current : CALLBACKS.undici6
   expectMethods(retrier, start, error)
@@ -63,7 +55,7 @@ function follow(call: Call, options: Options, retrier: RetryHandler): void {
   const failed: Callback = (...args) => {
     const cause = args[skip] as Error | undefined
     // A caller that drops the body of a good response has still been served.
-    if (status && cause?.name === 'AbortError') call.last?.succeed(status)
+    if (status && cause?.name === 'AbortError' && !isDeadline(cause)) call.last?.succeed(status)
     else call.last?.fail(cause)
     status = undefined
     return onError.apply(retrier, args)
@@ -87,14 +79,27 @@ function follow(call: Call, options: Options, retrier: RetryHandler): void {
   })
 }
 
-function begin(options: Options, retrier: RetryHandler): Call | undefined {
+function begin(options: Options, retrier: RetryHandler, libraryVersion: string | undefined): Call | undefined {
   if (!retrier.retryOpts) throw new Error('watchUndici must come directly inside the retrying dispatcher')
-  const call = beginRequest(LIBRARY, attemptsFor(retrier.retryOpts.maxRetries))
+  const call = beginRequest({ library: LIBRARY, libraryVersion }, attemptsFor(retrier.retryOpts.maxRetries))
   if (!call) return undefined
   const { method, origin, path, headers } = options
   describeRequest(call, { method, url: path, base: origin ?? UNKNOWN_ORIGIN, headers })
   follow(call, options, retrier)
   return call
+}
+
+function watchDispatch(dispatch: Dispatch, version: string | undefined): Dispatch {
+  const learnOrigin = originLearner()
+  return (options, retrier) => {
+    if (!(CALL in retrier)) retrier[CALL] = safely(LIBRARY, () => begin(options, retrier, version))
+    const call = retrier[CALL]
+    const send = (): unknown => dispatch(options, retrier)
+    // An attempt that is still running was begun a moment ago, by another copy of this interceptor.
+    if (!call || call.last?.running) return send()
+    const attempt = call.attempt()
+    return attempt.run(options.origin || attempt.number > 1 ? send : () => learnOrigin(call, send))
+  }
 }
 
 /**
@@ -105,36 +110,16 @@ function begin(options: Options, retrier: RetryHandler): Call | undefined {
  * new Agent().compose(watchUndici, interceptors.retry())
  */
 export function watchUndici<F extends AnyFunction>(dispatch: F): F {
-  dispatchers.anyRetries = true
-  const learnOrigin = originLearner()
-  const watched: Dispatch = (options, retrier) => {
-    const outer = dispatchers.dispatching
-    if (!(CALL in retrier)) {
-      const first = (): Call | undefined => safely(LIBRARY, () => begin(options, retrier))
-      retrier[CALL] = outer ? outer.run(first) : first()
-    }
-    const call = retrier[CALL]
-    const send = (): unknown => (dispatch as unknown as Dispatch)(options, retrier)
-    // An attempt that is still running was begun a moment ago, by another copy of this interceptor.
-    if (!call || call.last?.running) return send()
-    const attempt = call.attempt()
-    dispatchers.dispatching = attempt
-    try {
-      return sendDirectly(attempt, options.origin || attempt.number > 1 ? send : () => learnOrigin(call, send))
-    } finally {
-      dispatchers.dispatching = outer
-    }
-  }
-  return watched as unknown as F
+  return watchDispatch(dispatch as unknown as Dispatch, undefined) as unknown as F
 }
 
 type Interceptor = (dispatch: Dispatch) => Dispatch
 
 /** Returns `interceptors.retry` with `watchUndici` inside it. */
-export function watchRetryInterceptor(retry: (options: unknown) => Interceptor): typeof retry {
+function watchRetryInterceptor(retry: (options: unknown) => Interceptor, version: string): typeof retry {
   return wrapOnce(retry, () => (options) => {
     const interceptor = retry(options)
-    return (dispatch) => interceptor(watchUndici(dispatch))
+    return (dispatch) => interceptor(watchDispatch(dispatch, version))
   })
 }
 
@@ -143,9 +128,12 @@ interface Agent {
 }
 
 /** Returns `RetryAgent` with `watchUndici` inside it. */
-export function watchRetryAgent(RetryAgent: new (agent: Agent, ...rest: unknown[]) => object): typeof RetryAgent {
+function watchRetryAgent(
+  RetryAgent: new (agent: Agent, ...rest: unknown[]) => object,
+  version: string,
+): typeof RetryAgent {
   const watchAgent = (agent: Agent): Agent => {
-    const dispatch = watchUndici<Dispatch>((options, handler) => agent.dispatch(options, handler))
+    const dispatch = watchDispatch((options, handler) => agent.dispatch(options, handler), version)
     const rest = new Proxy(agent, {
       get(_agent, name) {
         const value = Reflect.get(agent, name)
@@ -158,4 +146,15 @@ export function watchRetryAgent(RetryAgent: new (agent: Agent, ...rest: unknown[
     construct: (original, [agent, ...rest], target) =>
       Reflect.construct(original, [Object(agent) === agent ? watchAgent(agent) : agent, ...rest], target),
   })
+}
+
+export const UNDICI: Library = {
+  name: LIBRARY,
+  majors: [6, 8],
+  optional: true,
+  commonJs: true,
+  patches: [
+    replacingExports('lib/dispatcher/retry-agent.js', watchRetryAgent),
+    replacingExports('lib/interceptor/retry.js', watchRetryInterceptor),
+  ],
 }

@@ -1,48 +1,28 @@
-import { watchAsyncRetry } from '../adapters/async-retry.ts'
-import { watchAwsRetryModule } from '../adapters/aws-sdk.ts'
-import { noteAxios, watchAxiosRetry } from '../adapters/axios-retry.ts'
-import { watchCockatiel } from '../adapters/cockatiel.ts'
-import { watchBackOff } from '../adapters/exponential-backoff.ts'
-import { watchGaxios } from '../adapters/gaxios.ts'
-import { watchGot } from '../adapters/got.ts'
-import { watchKyClass } from '../adapters/ky.ts'
-import { watchPRetry } from '../adapters/p-retry.ts'
-import { watchAnthropic, watchOpenAI } from '../adapters/stainless.ts'
-import { watchStripeSender } from '../adapters/stripe.ts'
-import { watchRetryAgent, watchRetryInterceptor } from '../adapters/undici.ts'
-import { warnOnce } from '../recorder/index.ts'
-import type { LibraryName } from './libraries.ts'
-
-const ADAPTERS: Record<LibraryName, unknown> = {
-  'p-retry': watchPRetry,
-  'async-retry': watchAsyncRetry,
-  'exponential-backoff': watchBackOff,
-  cockatiel: watchCockatiel,
-  axios: noteAxios,
-  'axios-retry': watchAxiosRetry,
-  got: watchGot,
-  ky: watchKyClass,
-  undici: { agent: watchRetryAgent, interceptor: watchRetryInterceptor },
-  gaxios: watchGaxios,
-  '@smithy/core': watchAwsRetryModule,
-  '@smithy/middleware-retry': watchAwsRetryModule,
-  '@aws-sdk/middleware-retry': watchAwsRetryModule,
-  openai: watchOpenAI,
-  '@anthropic-ai/sdk': watchAnthropic,
-  stripe: watchStripeSender,
-}
+import { coverage } from '../coverage.ts'
+import { reasonOf, warnOnce } from '../recorder/index.ts'
+import { LIBRARIES } from './libraries.ts'
 
 /** What the line appended to a library's file calls. */
 export const hooks = {
-  apply(name: LibraryName, version: string, line: (adapter: unknown) => void): void {
+  /** `patch` is an index into the library's patches. */
+  apply(name: string, version: string, patch: number, read: () => unknown, assign?: (adapted: unknown) => void): void {
     try {
-      line(ADAPTERS[name])
+      const adapted = LIBRARIES.find((library) => library.name === name)?.patches[patch]?.adapter(
+        read() as never,
+        version,
+      )
+      assign?.(adapted)
+      coverage.hookedLibraries.add(`${name}@${version}`)
     } catch (fault) {
-      hooks.missed(name, version, `it could not be hooked (${(fault as Error).message})`)
+      hooks.missed(name, version, `it could not be hooked (${reasonOf(fault)})`)
     }
   },
 
-  missed(name: LibraryName, version: string, why: string): void {
-    warnOnce(`${name}@${version}`, `The retries of ${name} ${version} are not recorded: ${why}. It works as before.`)
+  missed(name: string, version: string, why: string): void {
+    coverage.missedLibraries.add(`${name}@${version}`)
+    warnOnce(
+      `${name}@${version}`,
+      `The retries of ${name} ${version} are seen only in its HTTP requests: ${why}. It works as before.`,
+    )
   },
 }

@@ -2,10 +2,9 @@ import Module, { createRequire } from 'node:module'
 import { reportFault } from '../recorder/index.ts'
 import { HAS_SYNCHRONOUS_HOOKS, hookEsm } from './esm.ts'
 import { hooks } from './hooks.ts'
-import { HOOKS, type Hook } from './libraries.ts'
-import { installedAt, patchedFile } from './packages.ts'
+import { installedAt, patchOf } from './packages.ts'
 import { beforeRequiringEsm } from './required-esm.ts'
-import { patchSource } from './source.ts'
+import { HOOKS, patchSource } from './source.ts'
 
 interface Compiler {
   _compile(source: string, path: string, format?: string, ...rest: unknown[]): unknown
@@ -30,10 +29,11 @@ function hookCompiler(): void {
 function hookLoadedEarlier(): void {
   for (const [path, module] of Object.entries(createRequire(import.meta.url).cache)) {
     const installed = installedAt(path)
-    if (!installed || !module || !patchedFile(installed, path)) continue
+    const index = installed && patchOf(installed, path)
+    if (!installed || !module || index === undefined) continue
     const { name, version, library } = installed
-    const { late } = library
-    if (late) hooks.apply(name, version, (hook) => late(hook as Hook, module.exports))
+    const late = library.patches[index]?.late
+    if (late) hooks.apply(name, version, index, () => late(module.exports))
     else hooks.missed(name, version, 'it was loaded before @retrylens/sdk/register')
   }
 }

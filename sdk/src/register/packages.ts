@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { LIBRARIES, type Library, type LibraryName } from './libraries.ts'
+import type { Library } from '../adapters/library.ts'
+import { LIBRARIES } from './libraries.ts'
 
 export interface Manifest {
   name?: string
@@ -11,12 +12,12 @@ export interface Manifest {
 
 /** One installed copy of a library that we know. */
 export interface Installed {
-  name: LibraryName
+  name: string
   version: string
   root: string
   library: Library
-  /** The files to patch that this release has. None if its version is unknown. */
-  files: string[]
+  /** The files to patch that this release has, each with its patch's index. None if its version is unknown. */
+  files: Map<string, number>
   /** Why its retries cannot be recorded, if they cannot. */
   problem: string | undefined
 }
@@ -32,22 +33,27 @@ export function manifestIn(folder: string): Manifest | undefined {
   }
 }
 
-export function isLibrary(name: string | undefined): name is LibraryName {
-  return name !== undefined && Object.hasOwn(LIBRARIES, name)
+export function libraryNamed(name: string | undefined): Library | undefined {
+  return LIBRARIES.find((library) => library.name === name)
 }
 
 function inspect(root: string): Installed | undefined {
   // The folder's name will not do: a package can be installed under an alias.
   const { name, version = '' } = manifestIn(root) ?? {}
-  if (!isLibrary(name)) return undefined
-  const library: Library = LIBRARIES[name]
+  const library = libraryNamed(name)
+  if (!library) return undefined
   const [oldest, newest] = library.majors
   const major = Number.parseInt(version, 10)
-  const isKnown = major >= oldest && major <= newest
-  const files = isKnown ? Object.keys(library.files).filter((file) => existsSync(join(root, file))) : []
-  const isGap = files.length === 0 && !(library.optional && major <= newest)
+  const covers = ([from, to]: Library['majors']): boolean => major >= from && major <= to
+  const isKnown = covers(library.majors)
+  const files = new Map<string, number>()
+  for (const [index, patch] of library.patches.entries()) {
+    if (!covers(patch.majors ?? library.majors)) continue
+    for (const file of patch.files) if (existsSync(join(root, file))) files.set(file, index)
+  }
+  const isGap = files.size === 0 && !(library.optional && major <= newest)
   const problem = isKnown ? 'its files are not laid out as expected' : `only versions ${oldest} to ${newest} are known`
-  return { name, version, root, library, files, problem: isGap ? problem : undefined }
+  return { name: library.name, version, root, library, files, problem: isGap ? problem : undefined }
 }
 
 /** The library that a file belongs to. */
@@ -58,8 +64,7 @@ export function installedAt(path: string): Installed | undefined {
   return byRoot.get(root)
 }
 
-/** A file's key in its library's `files`, if it is one to patch. */
-export function patchedFile({ root, files }: Installed, path: string): string | undefined {
-  const file = path.slice(root.length + 1).replaceAll('\\', '/')
-  return files.includes(file) ? file : undefined
+/** The index of a file's patch among its library's, if it is one to patch. */
+export function patchOf({ root, files }: Installed, path: string): number | undefined {
+  return files.get(path.slice(root.length + 1).replaceAll('\\', '/'))
 }

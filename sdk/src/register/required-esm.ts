@@ -1,10 +1,7 @@
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import { warnOnce } from '../recorder/index.ts'
-import { installedAt, isLibrary, type Manifest, manifestIn, patchedFile } from './packages.ts'
-
-/** These have only CommonJS for Node, which is patched however it is loaded. */
-const COMMONJS_ONLY = /^(?:async-retry|exponential-backoff|undici|axios|@smithy\/.*|@aws-sdk\/.*)$/
+import { installedAt, libraryNamed, type Manifest, manifestIn, patchOf } from './packages.ts'
 
 const visited = new Set<string>()
 
@@ -22,8 +19,9 @@ function librariesUnder([folder, manifest]: [string, Manifest]): string[] {
   return Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }).flatMap((name) => {
     const found = findPackage(folder, join('node_modules', name))
     if (!found) return []
-    if (!isLibrary(found[1].name)) return librariesUnder(found)
-    return COMMONJS_ONLY.test(found[1].name) ? [] : [found[1].name]
+    const library = libraryNamed(found[1].name)
+    if (!library) return librariesUnder(found)
+    return library.commonJs ? [] : [library.name]
   })
 }
 
@@ -34,8 +32,8 @@ function librariesUnder([folder, manifest]: [string, Manifest]): string[] {
 export function beforeRequiringEsm(path: string): void {
   const installed = installedAt(path)
   if (installed) {
-    if (patchedFile(installed, path)) return
-    for (const file of installed.files) createRequire(path)(join(installed.root, file))
+    if (patchOf(installed, path) !== undefined) return
+    for (const file of installed.files.keys()) createRequire(path)(join(installed.root, file))
     return
   }
   const owner = findPackage(dirname(path))

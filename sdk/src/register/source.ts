@@ -1,6 +1,7 @@
-import { HOOKS } from './libraries.ts'
-import { installedAt, patchedFile } from './packages.ts'
+import { installedAt, patchOf } from './packages.ts'
 
+/** The global through which a patched file reaches its adapter. The loader may run on another thread. */
+export const HOOKS = 'retrylens.hooks'
 const FIND_HOOKS = `globalThis[Symbol.for('${HOOKS}')]`
 
 /** Where tsx compiles an ES module to CommonJS, it wraps it in a function, and the line belongs inside that. */
@@ -18,13 +19,15 @@ export function patchSource(path: string, read: () => string): string | undefine
   const installed = installedAt(path)
   if (!installed) return undefined
   const { name, version, library, problem } = installed
-  const file = patchedFile(installed, path)
-  if (!file && !problem) return undefined
+  const index = patchOf(installed, path)
+  const patch = library.patches[index ?? -1]
+  if (!patch && !problem) return undefined
   const source = read()
   // A required ES module passes both the loader and the compiler.
   if (source.includes(FIND_HOOKS)) return undefined
   const copy = `${JSON.stringify(name)}, ${JSON.stringify(version)}`
-  if (!file) return append(source, `${FIND_HOOKS}?.missed(${copy}, ${JSON.stringify(problem)})`)
-  const rewritten = library.rewrite ? source.replace(...library.rewrite) : source
-  return append(rewritten, `${FIND_HOOKS}?.apply(${copy}, (hook) => { ${library.files[file]} })`)
+  if (!patch) return append(source, `${FIND_HOOKS}?.missed(${copy}, ${JSON.stringify(problem)})`)
+  const rewritten = patch.rewrite ? source.replace(...patch.rewrite) : source
+  const assign = patch.assignTo ? `, (adapted) => { ${patch.assignTo} = adapted }` : ''
+  return append(rewritten, `${FIND_HOOKS}?.apply(${copy}, ${index}, () => ${patch.target}${assign})`)
 }

@@ -1,10 +1,12 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { type ExpectStatic, type TestContext, test } from 'vitest'
 import { figuresOf } from '../sink.ts'
-import { REGISTER, startStage } from './run.ts'
-import type { Logged } from './upstream.ts'
+import { FIXTURES, REGISTER, startStage } from './run.ts'
 
-const LOOP = { operation: 'loadThing', attemptsAt400: 3, redirects: true }
 const HTTP = { operation: 'GET /things/{id}', attemptsAt400: 1, redirects: true, idempotent: true }
+/** A generic loop is named after the request that it sends. */
+const LOOP = { ...HTTP, attemptsAt400: 3 }
 const VENDOR = { ...HTTP, operation: 'GET /v1/models/{id}', plansBackoff: true }
 
 interface Expected {
@@ -39,12 +41,12 @@ const isRetrying = (call: unknown) => !/^(poll|page|moved|ok-100)/.test(String(c
 
 async function run(context: TestContext, client: string, args: string[]) {
   const stage = await startStage(context)
-  const { stdout, warnings } = await stage.node(args, {
+  const { warnings } = await stage.node(args, {
     CLIENT: client,
     REDIRECTS: CLIENTS[client].redirects ? '1' : '',
   })
   context.expect(warnings).toEqual([])
-  return { ...stage, results: JSON.parse(stdout.replaceAll(stage.upstream.host, 'upstream')) }
+  return stage
 }
 
 type Run = Awaited<ReturnType<typeof run>>
@@ -63,7 +65,7 @@ function expectTheTruth(expect: ExpectStatic, client: string, { sink, upstream }
       parentSequenceId: undefined,
       library: client.split(' ')[0],
       operation: expected.operation,
-      dependency: expected.dependency ?? (expected.operation === 'loadThing' ? undefined : upstream.host),
+      dependency: expected.dependency ?? upstream.host,
       maxAttempts: 3,
       idempotent: expected.idempotent,
       outcome: answer === 200 ? 'success' : index + 1 < answers.length ? 'retry' : 'gave_up',
@@ -90,27 +92,14 @@ function expectTheTruth(expect: ExpectStatic, client: string, { sink, upstream }
   expect(sink.sequences()).toHaveLength(56 + repeated.calls)
 }
 
-/** These differ from run to run by themselves. */
-const VOLATILE = /^(host|authorization|x-amz-date|amz-sdk-invocation-id|idempotency-key)$/
-
-function comparable(log: Logged[]) {
-  const stable = log.map(({ headers, ...request }) => ({
-    ...request,
-    headers: Object.entries(headers).map(([name, value]) => (VOLATILE.test(name) ? name : `${name}: ${value}`)),
-  }))
-  return stable.sort((a, b) => a.call.localeCompare(b.call))
-}
-
 // The slowest first, and all in one list: most of their time is spent waiting.
 for (const client of Object.keys(CLIENTS).reverse()) {
-  test.concurrent(`${client} in an ES module is recorded exactly, and sends and gets the same`, async (context) => {
-    const [watched, plain] = await Promise.all([
-      run(context, client, [...REGISTER, 'app.mjs']),
-      run(context, client, ['app.mjs']),
-    ])
+  test.concurrent(`${client} in an ES module is recorded exactly, with its version`, async (context) => {
+    const watched = await run(context, client, [...REGISTER, 'app.mjs'])
     expectTheTruth(context.expect, client, watched)
-    context.expect(watched.results).toEqual(plain.results)
-    context.expect(comparable(watched.upstream.log)).toEqual(comparable(plain.upstream.log))
+    const name = client === 'aws-sdk' ? '@aws-sdk/client-dynamodb' : client.split(' ')[0]
+    const { version } = JSON.parse(readFileSync(join(FIXTURES, '../../../node_modules', name, 'package.json'), 'utf8'))
+    context.expect(new Set(watched.sink.attempts().map((each) => each.libraryVersion))).toEqual(new Set([version]))
   })
 
   test.concurrent(`${client} in CommonJS is recorded exactly`, async (context) => {

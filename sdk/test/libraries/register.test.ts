@@ -36,7 +36,9 @@ test.concurrent.for([
     'app.mjs': `import pRetry from 'p-retry'; import 'p-retry/other.js'; console.log(pRetry(() => 'ran'))`,
   })
   context.expect(stdout).toBe('ran\n')
-  context.expect(warnings).toEqual([context.expect.stringMatching(/p-retry 99\.0\.0 are not recorded: only versions/)])
+  context
+    .expect(warnings)
+    .toEqual([context.expect.stringMatching(/p-retry 99\.0\.0 are seen only in its HTTP requests: only versions/)])
 })
 
 test.concurrent.for([

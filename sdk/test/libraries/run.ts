@@ -29,7 +29,7 @@ export async function startStage({ onTestFinished }: TestContext) {
     }
     return new Promise<{ stdout: string; warnings: string[] }>((resolve, reject) => {
       const child = execFile(process.execPath, args, { env, cwd }, (error, stdout, stderr) => {
-        if (error) reject(error)
+        if (error) reject(Object.assign(error, { stdout, stderr }))
         else resolve({ stdout, warnings: stderr.split('\n').filter((line) => line.includes('Retrylens')) })
       })
       onTestFinished(() => void child.kill())
