@@ -4,7 +4,6 @@ import { bodyLimit } from 'hono/body-limit'
 import { except } from 'hono/combine'
 import { compress } from 'hono/compress'
 import { secureHeaders } from 'hono/secure-headers'
-import type { Registry } from 'prom-client'
 import { denyApi } from './access/guard.ts'
 import { denyForeignHost, denyForeignPage, isLocalHost } from './access/origin.ts'
 import { SESSION_PATH } from './access/routes.ts'
@@ -17,7 +16,8 @@ import { mcpRoutes } from './mcp/routes.ts'
 export interface AppOptions {
   tokens: Tokens
   sessions: Sessions
-  registry: Registry
+  /** Answers /metrics. */
+  scrape(): Promise<Response>
   /** Absent in a process without the api role. */
   api: OpenAPIHono | undefined
   /** Rejects when this process should get no traffic. */
@@ -31,7 +31,7 @@ const SELF = ["'self'"]
 const NONE = ["'none'"]
 
 /** All that a process answers besides OTLP, behind the access rules. */
-export function createApp({ tokens, sessions, registry, api, checkReady, onError }: AppOptions): Hono {
+export function createApp({ tokens, sessions, scrape, api, checkReady, onError }: AppOptions): Hono {
   const app = new Hono()
   app.get('/healthz', (c) => c.json({ status: 'ok' }))
   app.get('/readyz', async (c) => {
@@ -72,7 +72,10 @@ export function createApp({ tokens, sessions, registry, api, checkReady, onError
   // Over loopback, compressing costs more time than it saves.
   app.use(except(isLocalHost, compress()))
 
-  app.get('/metrics', async (c) => c.text(await registry.metrics(), 200, { 'content-type': registry.contentType }))
+  app.get('/metrics', async (c) => {
+    const { body, headers } = await scrape()
+    return c.body(body as ReadableStream, { headers })
+  })
   if (api) {
     app.route('/', api)
     app.route('/', mcpRoutes(api, onError))

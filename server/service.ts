@@ -21,7 +21,7 @@ import { configReloader } from './config/reload.ts'
 import { listen } from './listen.ts'
 import { createLog, faultReporter } from './log.ts'
 import { registerHealthMetrics } from './metrics/health.ts'
-import { registerSeriesMetrics } from './metrics/series.ts'
+import { scraper } from './metrics/scrape.ts'
 import { ROLES, type Role } from './roles.ts'
 import { SetupError } from './setup-error.ts'
 
@@ -103,7 +103,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     const api = roles.includes('api')
       ? createApi({ store, tokens, sessions, config, alerting, collects: collector !== undefined })
       : undefined
-    if (api) registerSeriesMetrics(registry, store)
+    const scrape = scraper(registry, api && store, faultReporter(log, 'metrics'))
 
     const checkReady = async (): Promise<void> => {
       await store.ping()
@@ -112,7 +112,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     const onError = faultReporter(log, 'api')
     const app = new Hono<{ Bindings: HttpBindings }>()
     if (collector) app.route('/', collector.routes)
-    app.route('/', createApp({ tokens, sessions, registry, api, checkReady, onError }))
+    app.route('/', createApp({ tokens, sessions, scrape, api, checkReady, onError }))
     app.notFound((c) => notFound(c.req.path, c.req.method))
     app.onError((error) => errorResponse(error, onError))
     listener.serve(getRequestListener(app.fetch))

@@ -33,6 +33,8 @@ test("it has each series' figures and the service's own health", () => {
       `retrylens_attempts_total{${labels}} 3`,
       `retrylens_retries_total{${labels}} 2`,
       `retrylens_stops_total{${labels},reason="quota"} 1`,
+      `retrylens_stops_total{${labels},reason="nested"} 0`,
+      `retrylens_errors_total{${labels},class="throttle"} 0`,
       `retrylens_quota_level_ratio{${labels}} 0.01`,
       'retrylens_spans_accepted_total 3',
       'retrylens_spans_rejected_total 1',

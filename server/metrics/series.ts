@@ -1,78 +1,75 @@
-import { Counter, Gauge, type Registry } from 'prom-client'
-import { seriesFilterOf } from '../../model/params.ts'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { ERROR_CLASSES, STOP_REASONS } from '@retrylens/sdk/attributes'
 import { SERIES_KEYS } from '../../model/series.ts'
-import { floorTo, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
-import type { Store } from '../../store/index.ts'
-import type { FiguresRow } from '../../store/read/figures.ts'
-import { cached } from '../../store/repeat.ts'
+import { type SeriesCounters, TOTAL_NAMES } from '../../store/counters.ts'
 
-type Sample = [value: number, extraLabels?: Record<string, string>]
+interface Family {
+  name: string
+  help: string
+  type: 'counter' | 'gauge'
+  /** One series' samples: any further label, and how to read the value. */
+  samples: [label: string, read: (series: SeriesCounters) => number | null][]
+}
 
-const split = (label: string, counts: Record<string, number>): Sample[] =>
-  Object.entries(counts).map(([name, count]) => [count, { [label]: name }])
+function total(name: string, unit = 1): (series: SeriesCounters) => number {
+  const index = TOTAL_NAMES.indexOf(name)
+  return ({ totals }) => (totals[index] ?? 0) / unit
+}
 
-const COUNTERS: { name: string; help: string; label?: string; samples(row: FiguresRow): Sample[] }[] = [
-  { name: 'attempts', help: 'All attempts.', samples: (row) => [[row.attempts]] },
-  { name: 'calls', help: 'Attempts numbered 1.', samples: (row) => [[row.calls]] },
-  { name: 'retries', help: 'Attempts numbered above 1.', samples: (row) => [[row.retries]] },
-  { name: 'successes', help: 'Attempts that succeeded.', samples: (row) => [[row.successes]] },
-  { name: 'recovered', help: 'Successes numbered above 1.', samples: (row) => [[row.recovered]] },
-  { name: 'failed', help: 'Calls that gave up.', samples: (row) => [[row.failed]] },
+const counter = (name: string, help: string, samples: Family['samples'] = [['', total(name)]]): Family => ({
+  name: `retrylens_${name}_total`,
+  help,
+  type: 'counter',
+  samples,
+})
+
+/** Zeros too: rate() cannot see the rise with which a sample first appears. */
+const split = (label: string, prefix: string, names: readonly string[]): Family['samples'] =>
+  names.map((name) => [`,${label}="${name}"`, total(prefix + name)])
+
+const FAMILIES: Family[] = [
+  counter('attempts', 'All attempts.'),
+  counter('calls', 'Attempts numbered 1.'),
+  counter('retries', 'Attempts numbered above 1.'),
+  counter('successes', 'Attempts that succeeded.'),
+  counter('recovered', 'Successes numbered above 1.'),
+  counter('failed', 'Calls that gave up.'),
+  counter('stops', 'Calls that gave up, by stop reason.', split('reason', 'stop_', STOP_REASONS)),
+  counter('errors', 'Failed attempts, by error class.', split('class', 'class_', ERROR_CLASSES)),
+  counter('backoff_seconds', 'Time spent waiting between attempts.', [['', total('waited_ms', 1000)]]),
   {
-    name: 'stops',
-    help: 'Calls that gave up, by stop reason.',
-    label: 'reason',
-    samples: (row) => split('reason', row.stopReasons),
-  },
-  {
-    name: 'errors',
-    help: 'Failed attempts, by error class.',
-    label: 'class',
-    samples: (row) => split('class', row.errorClasses),
-  },
-  { name: 'backoff_seconds', help: 'Time spent waiting between attempts.', samples: (row) => [[row.waitedMs / 1000]] },
-]
-
-/** The retry figures of each series, read from the exact rollups at each scrape. */
-export function registerSeriesMetrics(registry: Registry, store: Store): void {
-  const registers = [registry]
-  const countedFrom = floorTo(Date.now(), HOUR_MS)
-  // A scrape must still bring the service's own health while the database is away.
-  const rowsSince = (from: () => number): (() => Promise<FiguresRow[]>) =>
-    cached(
-      () =>
-        store.figures({ from: from(), to: Date.now() + HOUR_MS, groupBy: SERIES_KEYS }).then(
-          ({ rows }) => rows,
-          () => [],
-        ),
-      1000,
-    )
-  const totals = rowsSince(() => countedFrom)
-  const recent = rowsSince(() => Date.now() - MINUTE_MS)
-
-  for (const { name, help, label, samples } of COUNTERS) {
-    new Counter({
-      name: `retrylens_${name}_total`,
-      help,
-      labelNames: label ? [...SERIES_KEYS, label] : SERIES_KEYS,
-      registers,
-      async collect() {
-        const rows = await totals()
-        this.reset()
-        for (const row of rows)
-          for (const [value, labels] of samples(row)) this.inc({ ...seriesFilterOf(row), ...labels }, value)
-      },
-    })
-  }
-  new Gauge({
     name: 'retrylens_quota_level_ratio',
     help: 'The lowest share of the retry quota that was left in the last minute.',
-    labelNames: SERIES_KEYS,
-    registers,
-    async collect() {
-      const rows = await recent()
-      this.reset()
-      for (const row of rows) if (row.quotaLevel !== null) this.set(seriesFilterOf(row), row.quotaLevel)
-    },
-  })
+    type: 'gauge',
+    samples: [['', ({ quotaLevel }) => quotaLevel]],
+  },
+]
+
+const SERIES_PER_TURN = 500
+
+const header = ({ name, help, type }: Omit<Family, 'samples'>): string =>
+  `\n# HELP ${name} ${help}\n# TYPE ${name} ${type}\n`
+const quoted = (value: string): string => `"${value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`
+const labelsOf = (series: SeriesCounters): string => SERIES_KEYS.map((key) => `${key}=${quoted(series[key])}`).join()
+
+/** Prometheus's text format, in pieces. prom-client would write all at once, and hold up ingest for a second. */
+export async function* seriesText(all: SeriesCounters[]): AsyncGenerator<string> {
+  const count = { name: 'retrylens_series', help: 'The series whose counters this scrape has.', type: 'gauge' } as const
+  yield `${header(count)}${count.name} ${all.length}\n`
+  const labels: string[] = []
+  for (const family of FAMILIES) {
+    yield header(family)
+    for (let first = 0; first < all.length; first += SERIES_PER_TURN) {
+      let text = ''
+      for (const [offset, series] of all.slice(first, first + SERIES_PER_TURN).entries()) {
+        labels[first + offset] ??= labelsOf(series)
+        for (const [label, read] of family.samples) {
+          const value = read(series)
+          if (value !== null) text += `${family.name}{${labels[first + offset]}${label}} ${value}\n`
+        }
+      }
+      if (text) yield text
+      await nextTurn()
+    }
+  }
 }

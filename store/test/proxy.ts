@@ -33,7 +33,8 @@ export async function startProxy(nodes: ClickHouseNode[], tls?: { key: Buffer; c
       const settings = new URL(request.url ?? '', 'http://proxy').searchParams
       const body = Buffer.concat(await request.toArray())
       const statement = (settings.get('query') ?? body.toString()).trim()
-      const isForAll = /^(CREATE|ALTER|DROP|RENAME|EXCHANGE|TRUNCATE|OPTIMIZE) /.test(statement) && ON_CLUSTER.test(statement)
+      const isForAll =
+        /^(CREATE|ALTER|DROP|RENAME|EXCHANGE|TRUNCATE|OPTIMIZE) /.test(statement) && ON_CLUSTER.test(statement)
       const waitsForAll = isForAll && !settings.get('distributed_ddl_output_mode')?.endsWith('only_active')
       const fault = waitsForAll && nodes.some(({ isUp }) => !isUp) ? 'absent node' : proxy.fault(statement, settings)
       if (fault === 'away') return void request.socket.destroy()
