@@ -3,8 +3,6 @@ import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { type BuildOptions, build, type Metafile } from 'esbuild'
 
 const ENTRIES = ['index', 'node', 'idempotency', 'adapters', 'middleware', 'attributes']
-/** `--import` takes an ES module, and Node runs the loader in a thread of its own. */
-const ESM_ONLY_ENTRIES = ['register', 'register/loader']
 
 const sources = (entries: string[]): string[] => entries.map((entry) => `src/${entry}.ts`)
 
@@ -12,8 +10,8 @@ const sources = (entries: string[]): string[] => entries.map((entry) => `src/${e
  * OpenTelemetry's SDK packages each demand a narrow range of its API, and those of 2.x and 3.x do not overlap. As
  * dependencies they would clash with the application's own, so they are compiled in, and only the API is shared.
  */
-async function bundle(options: BuildOptions): Promise<Metafile> {
-  const { metafile } = await build({
+function bundle(options: BuildOptions) {
+  return build({
     absWorkingDir: import.meta.dirname,
     bundle: true,
     platform: 'node',
@@ -24,12 +22,11 @@ async function bundle(options: BuildOptions): Promise<Metafile> {
     ...options,
     metafile: true,
   })
-  return metafile
 }
 
 /** The licences of the packages that are compiled in. */
-function noticesFor(bundles: Metafile[]): string {
-  const inputs = bundles.flatMap((metafile) => Object.keys(metafile.inputs))
+function noticesFor(bundles: { metafile: Metafile }[]): string {
+  const inputs = bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs))
   const folders = new Set(inputs.flatMap((input) => input.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []))
   const byText = new Map<string, string[]>()
   for (const folder of [...folders].sort()) {
@@ -43,13 +40,32 @@ function noticesFor(bundles: Metafile[]): string {
 
 process.chdir(import.meta.dirname)
 
-const [esm, sdkNode] = await Promise.all([
+const thread = await bundle({
+  entryPoints: sources(['export/thread-main']),
+  format: 'cjs',
+  external: [],
+  minify: true,
+  write: false,
+})
+const define = {
+  SDK_VERSION: JSON.stringify(JSON.parse(readFileSync('package.json', 'utf8')).version),
+  // As text, it needs no file of its own, and so survives the application's bundler.
+  THREAD_PROGRAM: JSON.stringify(thread.outputFiles?.[0]?.text),
+}
+
+/**
+ * Every process loads the preload, so it is one file. Its copy of the API finds the application's providers in the
+ * registry that all copies share.
+ */
+const preload = { entryPoints: sources(['register']), external: [] }
+
+const [esm, ...others] = await Promise.all([
   bundle({
-    entryPoints: sources([...ENTRIES, ...ESM_ONLY_ENTRIES]),
+    entryPoints: sources(ENTRIES),
     format: 'esm',
     splitting: true,
     outdir: 'dist',
-    define: { PACKED_SDK_NODE: '"./sdk-node.cjs"' },
+    define: { ...define, PACKED_SDK_NODE: '"./sdk-node.cjs"' },
   }),
   bundle({
     stdin: { contents: "export { NodeSDK } from '@opentelemetry/sdk-node/build/src/sdk.js'", resolveDir: '.' },
@@ -63,19 +79,28 @@ const [esm, sdkNode] = await Promise.all([
     outdir: 'dist/cjs',
     // Jest, which loads these, has no `import()` without a flag.
     supported: { 'dynamic-import': false },
-    define: { PACKED_SDK_NODE: '"../sdk-node.cjs"', 'import.meta.url': '__filename' },
+    define: { ...define, PACKED_SDK_NODE: '"../sdk-node.cjs"', 'import.meta.url': '__filename' },
   }),
+  bundle({ ...preload, format: 'esm', outfile: 'dist/register.js', define }),
+  bundle({
+    ...preload,
+    format: 'cjs',
+    outfile: 'dist/register.cjs',
+    banner: { js: `'use strict'\nconst ownUrl = require('node:url').pathToFileURL(__filename).href` },
+    define: { ...define, 'import.meta.url': 'ownUrl' },
+  }),
+  bundle({ entryPoints: sources(['register/loader']), format: 'esm', outdir: 'dist' }),
 ])
 // Chunks of earlier builds, and those that only discarded code imported.
-const used = Object.entries(esm.outputs).flatMap(([file, { entryPoint, imports }]) => [
+const used = Object.entries(esm.metafile.outputs).flatMap(([file, { entryPoint, imports }]) => [
   ...(entryPoint?.startsWith('src/') ? [file] : []),
   ...imports.map(({ path }) => path),
 ])
 for (const file of readdirSync('dist')) {
-  if (file.endsWith('.js') && !used.includes(`dist/${file}`)) rmSync(`dist/${file}`)
+  if (file.endsWith('.js') && file !== 'register.js' && !used.includes(`dist/${file}`)) rmSync(`dist/${file}`)
 }
 writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n')
-writeFileSync('dist/THIRD_PARTY_NOTICES.txt', noticesFor([esm, sdkNode]))
+writeFileSync('dist/THIRD_PARTY_NOTICES.txt', noticesFor([thread, esm, ...others]))
 
 // `npm run typecheck` checks the types; this only writes them.
 execFileSync('tsc', ['--noCheck'], { stdio: 'inherit', shell: process.platform === 'win32' })

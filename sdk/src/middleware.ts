@@ -1,7 +1,8 @@
 import { withCorrelationId } from './context.ts'
+import { correlationHeaders, correlationIdIn } from './inbound/ids.ts'
 
 export interface CorrelationOptions {
-  /** The request headers to look at, in order. Default: `x-correlation-id`, then `x-request-id`. */
+  /** The request headers to look at, in order. Default: `RETRYLENS_CORRELATION_HEADERS`, else `x-correlation-id`, then `x-request-id`. */
   headers?: readonly string[]
 }
 
@@ -16,8 +17,9 @@ type ExpressMiddleware = (
   next: () => void,
 ) => void
 
-function namesOf({ headers = ['x-correlation-id', 'x-request-id'] }: CorrelationOptions): string[] {
-  return headers.map((name) => name.toLowerCase())
+function namesOf({ headers }: CorrelationOptions): () => string[] {
+  const names = headers?.map((name) => name.toLowerCase())
+  return names ? () => names : correlationHeaders
 }
 
 /**
@@ -29,8 +31,10 @@ function namesOf({ headers = ['x-correlation-id', 'x-request-id'] }: Correlation
 export function honoCorrelation(options: CorrelationOptions = {}): HonoMiddleware {
   const names = namesOf(options)
   return ({ req }, next) =>
-    withRequestId(
-      names.map((name) => req.header(name)),
+    withCorrelationId(
+      names()
+        .map((name) => req.header(name))
+        .find(Boolean) ?? '',
       next,
     )
 }
@@ -43,13 +47,5 @@ export function honoCorrelation(options: CorrelationOptions = {}): HonoMiddlewar
  */
 export function expressCorrelation(options: CorrelationOptions = {}): ExpressMiddleware {
   const names = namesOf(options)
-  return ({ headers }, _response, next) =>
-    withRequestId(
-      names.map((name) => headers[name]?.toString()),
-      next,
-    )
-}
-
-function withRequestId<T>(candidates: (string | undefined)[], next: () => T): T {
-  return withCorrelationId(candidates.find(Boolean) ?? '', next)
+  return ({ headers }, _response, next) => withCorrelationId(correlationIdIn(headers, names()) ?? '', next)
 }

@@ -1,8 +1,9 @@
-import { type StartOptions, startExport, type Telemetry } from './export/index.ts'
+import { type FlushOptions, type StartOptions, startExport, type Telemetry } from './export/index.ts'
 import { standInForApplicationTracing } from './export/sdk-node.ts'
 import { state } from './recorder/state.ts'
 
-export type { StartOptions, Telemetry }
+export { withFlush } from './serverless.ts'
+export type { FlushOptions, StartOptions, Telemetry }
 
 /**
  * Starts sending attempts to Retrylens. It may come before or after the application's own OpenTelemetry. If
@@ -10,7 +11,6 @@ export type { StartOptions, Telemetry }
  *
  * @example
  * const telemetry = start({ serviceName: 'checkout', endpoint: 'http://127.0.0.1:4318' })
- * process.once('SIGTERM', () => telemetry.shutdown().then(() => process.exit()))
  */
 export function start(options: StartOptions = {}): Telemetry {
   const telemetry = startExport(options)

@@ -1,17 +1,31 @@
 /**
- * Records the retries of an unchanged program: `node --import @retrylens/sdk/register app.js`.
+ * Records the retries of an unchanged program: `node --require @retrylens/sdk/register app.js`.
  *
  * @module
  */
+import { fileURLToPath } from 'node:url'
 import { startExport } from './export/index.ts'
-import { reportFault } from './recorder/index.ts'
-import { state } from './recorder/state.ts'
+import { reportFault } from './recorder/warn.ts'
+import { pinPreload } from './register/children.ts'
+import { hookLoaderThread, isLoaderThread } from './register/esm.ts'
 import { installHooks } from './register/install.ts'
+import { isDisabled } from './settings.ts'
 
-try {
-  startExport()
-  // With OTEL_SDK_DISABLED there is no sink, and no library is touched.
-  if (state.sink) installHooks(new URL('./register/loader.js', import.meta.url))
-} catch (fault) {
-  reportFault('hooking the retry libraries, whose attempts go unrecorded', fault)
+/** Each step is worth taking even if another has failed. */
+function step(doing: string, work: () => unknown): void {
+  try {
+    work()
+  } catch (fault) {
+    reportFault(doing, fault)
+  }
+}
+
+if (isLoaderThread()) {
+  if (!isDisabled()) step('hooking the loader thread', hookLoaderThread)
+} else {
+  if (!isDisabled()) {
+    step('starting the export', startExport)
+    step('hooking the retry libraries', () => installHooks(new URL('./register/loader.js', import.meta.url)))
+  }
+  step('passing the preload on to children', () => pinPreload(fileURLToPath(import.meta.url)))
 }

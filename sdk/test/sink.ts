@@ -2,6 +2,7 @@ import { once } from 'node:events'
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { buffer } from 'node:stream/consumers'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { gunzipSync } from 'node:zlib'
 import { onTestFinished } from 'vitest'
 import { ATTR } from '../src/attributes.ts'
@@ -79,6 +80,7 @@ export async function startSink(port = 0) {
     sink.requests.push({ url: request.url, headers: request.headers, body })
     if (sink.intercept?.(response, body)) return
     for (const span of decode(body)) store(span)
+    if (sink.answerAfterMs) await sleep(sink.answerAfterMs, undefined, { ref: false })
     response.setHeader('content-type', 'application/json').end('{}')
   })
   await once(server.listen(port, '127.0.0.1'), 'listening')
@@ -91,6 +93,8 @@ export async function startSink(port = 0) {
     requests: [] as { url: string | undefined; headers: IncomingHttpHeaders; body: string }[],
     /** The resources of spans that only say what their process watches. */
     reports: [] as Received['resource'][],
+    /** Each answer waits for this, although what it answers is stored already. */
+    answerAfterMs: 0,
     /** Return true to take over a request, which is then not stored. */
     intercept: undefined as ((response: ServerResponse, body: string) => unknown) | undefined,
     /** Oldest first, optionally only those with these fields. */

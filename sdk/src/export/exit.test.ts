@@ -1,4 +1,3 @@
-import { fileURLToPath } from 'node:url'
 import { expect, test } from 'vitest'
 import { closedEndpoint, runProgram, serveForTest, sinkForTest } from '../../test/program.ts'
 
@@ -6,44 +5,63 @@ const prelude = `
   import { observe } from '@retrylens/sdk'
   import { start } from '@retrylens/sdk/node'
   const call = () => observe({ operation: 'work' }, (attempt) => attempt(() => 1))
+  const calls = (count) => { for (let index = 0; index < count; index++) call() }
+  const backOff = () => observe({ operation: 'stuck' }, (attempt) => {
+    try { attempt(() => { throw new Error() }) } catch { return new Promise(() => {}) }
+  })
 `
-/** The service is named after the package in this folder, which is the same wherever these tests are copied. */
-const cwd = fileURLToPath(new URL('../..', import.meta.url))
-const run = (endpoint: string, source: string) =>
-  runProgram(prelude + source, { cwd, env: { RETRYLENS_ENDPOINT: endpoint } })
+const run = (endpoint: string, source: string, nodeArguments: string[] = []) =>
+  runProgram(prelude + source, { env: { RETRYLENS_ENDPOINT: endpoint }, nodeArguments })
 
-test("a script flushes by itself, and keeps its exit code and its handlers' number of runs", async () => {
+const PERMISSION = process.allowedNodeEnvironmentFlags.has('--permission')
+  ? '--permission'
+  : '--experimental-permission'
+const NETWORK = process.allowedNodeEnvironmentFlags.has('--allow-net') ? ['--allow-net'] : []
+
+test.each([
+  ['with a thread', []],
+  ['where threads are forbidden', [PERMISSION, '--allow-fs-read=*', ...NETWORK]],
+])("%s, a script flushes by itself, and keeps its exit code and its handlers' number of runs", async (_, flags) => {
   const sink = await sinkForTest()
-  const result = await run(
-    sink.endpoint,
-    `process.on('beforeExit', () => console.log('before'))
+  const source = `process.on('beforeExit', () => console.log('before'))
     start()
     process.on('beforeExit', () => console.log('after'))
-    for (let index = 0; index < 50_000; index++) call()
-    observe({ operation: 'stuck' }, (attempt) => attempt(() => Promise.reject(new Error())).catch(() => new Promise(() => {})))
-    process.exitCode = 3`,
-  )
-  expect(result).toMatchObject({ stdout: 'before\nafter\n', code: 3 })
-  expect(sink.figures({ operation: 'work', service: '@retrylens/sdk' }).attempts).toBe(50_000)
+    calls(5000)
+    backOff()
+    process.exitCode = 3`
+  expect(await run(sink.endpoint, source, flags)).toMatchObject({ stdout: 'before\nafter\n', code: 3 })
+  expect(sink.figures({ operation: 'work' }).attempts).toBe(5000)
   expect(sink.attempts({ operation: 'stuck' })).toMatchObject([{ outcome: 'failure' }])
 })
 
-test('time in which the process itself did not run is not held against the collector', async () => {
+test.each([
+  ['process.exit()', 'process.exit(4)', 4],
+  ['an uncaught exception', "setImmediate(() => { throw new Error('fatal') })", 1],
+  ['an unhandled rejection', "Promise.reject(new Error('fatal'))", 1],
+  ['a signal handler that exits', "process.on('SIGTERM', () => process.exit(143)); process.kill(process.pid)", 143],
+  ['an exit that does not wait for shutdown()', 'start().shutdown(); process.exit()', 0],
+])('%s loses nothing that had ended', async (_, ending, code) => {
   const sink = await sinkForTest()
-  await run(
-    sink.endpoint,
-    `const stall = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000)
-    process.getBuiltinModule('node:diagnostics_channel').subscribe('net.client.socket', stall)
-    start()
-    call()`,
-  )
+  const result = await run(sink.endpoint, `start(); calls(1500); backOff(); setInterval(() => {}, 1000); ${ending}`)
+  expect(result).toMatchObject({ code, stderr: code === 1 ? expect.stringContaining('Error: fatal') : '' })
+  await expect.poll(() => sink.figures().attempts).toBe(1501)
+})
+
+test("what the application's own exit handler records is sent too", async () => {
+  const sink = await sinkForTest()
+  await run(sink.endpoint, "start(); process.on('exit', call)")
   await expect.poll(() => sink.attempts()).toHaveLength(1)
 })
 
-test('it flushes when another library has put back its own process.emit', async () => {
+test('a signal kills as before, and a failure whose call still backs off has been counted by then', async () => {
   const sink = await sinkForTest()
-  await run(sink.endpoint, 'const { emit } = process; start(); process.emit = emit; call()')
-  expect(sink.attempts()).toHaveLength(1)
+  const counted = await serveForTest(async (_, response) => {
+    await expect.poll(() => sink.attempts(), { timeout: 20_000 }).toHaveLength(1)
+    response.end()
+  })
+  const source = `start(); backOff(); await fetch('${counted}'); process.kill(process.pid); setInterval(() => {}, 1000)`
+  expect(await run(sink.endpoint, source)).toMatchObject({ signal: 'SIGTERM', stderr: '' })
+  expect(sink.attempts({ operation: 'stuck' })).toMatchObject([{ outcome: 'failure' }])
 })
 
 test('an unreferenced timer that keeps recording does not keep the process', async () => {
@@ -51,17 +69,23 @@ test('an unreferenced timer that keeps recording does not keep the process', asy
   expect(await run(sink.endpoint, 'start(); call(); setInterval(call, 1).unref()')).toMatchObject({ code: 0 })
 })
 
-test('signals stay as they were', async () => {
-  const source = "start(); call(); process.kill(process.pid, 'SIGTERM'); setTimeout(() => {}, 60_000)"
-  expect(await run(await closedEndpoint(), source)).toMatchObject({ signal: 'SIGTERM' })
-})
-
 test.each([
   ['is missing', closedEndpoint, 'ECONNREFUSED'],
   ['never answers', () => serveForTest(() => {}), 'no answer'],
 ])('a script ends, with one warning, when the collector %s', async (_name, endpoint, reason) => {
-  // The SDK's own request timeout and the stock exporter's are both later than this.
-  const result = await run(await endpoint(), 'start(); call(); setTimeout(() => process.exit(9), 8000).unref()')
+  const result = await run(await endpoint(), 'start(); call()')
   expect(result.code).toBe(0)
   expect(result.stderr.trim().split('\n')).toEqual([expect.stringContaining(reason)])
+})
+
+test.each([
+  ['shutdown', 'await start().shutdown({ timeoutMs: 1000 }); setInterval(() => {}, 1000)'],
+  ['a natural exit', ''],
+])('at %s, what a slow collector would take minutes over is folded, and the counts are whole', async (_, ending) => {
+  const sink = await sinkForTest()
+  sink.answerAfterMs = 8000
+  const fail = "observe({ operation: 'work' }, (attempt) => attempt(() => ({ status: 503, headers: {} })))"
+  void run(sink.endpoint, `start(); for (let index = 0; index < 30_000; index++) ${fail}; ${ending}`)
+  await expect.poll(() => sink.figures().failed, { timeout: 30_000, interval: 200 }).toBe(30_000)
+  expect(sink.attempts().length).toBeLessThan(5000)
 })

@@ -3,6 +3,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { call, captureWarnings, mixedCalls, setVariables } from '../../test/calls.ts'
 import { startRecording } from '../../test/sink.ts'
 import { observe } from '../index.ts'
+import { real } from '../real.ts'
 import { beginCall } from '../recorder/index.ts'
 import { Summaries } from './summaries.ts'
 
@@ -53,10 +54,10 @@ test('five minutes without a collector lose no count, and attempts stay in their
   const warnings = captureWarnings()
   const recording = await startRecording()
   recording.intercept = (response) => response.destroy()
-  vi.useFakeTimers({ toFake: ['Date'], now: 1_800_000_000_000 })
-  onTestFinished(() => void vi.useRealTimers())
+  const clock = vi.spyOn(real, 'dateNow')
+  onTestFinished(() => clock.mockRestore())
   for (let bucket = 0; bucket < 30; bucket++) {
-    vi.setSystemTime(1_800_000_005_000 + bucket * 10_000)
+    clock.mockReturnValue(1_800_000_005_000 + bucket * 10_000)
     await recording.flush()
     mixedCalls(3000)
   }
@@ -72,7 +73,7 @@ test('five minutes without a collector lose no count, and attempts stay in their
 test('endless operation names keep memory bounded and totals whole', () => {
   const warnings = captureWarnings()
   const summaries = new Summaries()
-  for (let id = 0; id < 60_000; id++) summaries.addFirstTrySuccess(beginCall({ operation: `/users/${id}` }), 0)
+  for (let id = 0; id < 60_000; id++) summaries.addFirstTrySuccess({ operation: `/users/${id}` }, 0, 1)
   const spans = summaries.take()
   expect(spans).toHaveLength(25_001)
   expect(spans.at(-1)).toMatchObject({ name: '(other)', attributes: { 'retry.count': 35_000 } })
@@ -92,7 +93,7 @@ test('summaries give the same count as their attempts, for every series and buck
       left.set(key, (left.get(key) ?? 0) + count)
     }
     for (const [operation, dependency, startMs] of all) {
-      summaries.addFirstTrySuccess(beginCall({ operation, dependency }), startMs)
+      summaries.addFirstTrySuccess({ operation, dependency }, startMs, 1)
       tally([operation, dependency], startMs, 1)
     }
     for (const { name, startMs, attributes } of summaries.take()) {

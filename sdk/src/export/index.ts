@@ -1,127 +1,106 @@
-import { concludeOpen, reportOpen, settleOpen } from '../recorder/open.ts'
-import { type Sink, shared, state } from '../recorder/state.ts'
-import { warnOnce } from '../recorder/warn.ts'
+import { watchInbound } from '../inbound/index.ts'
+import { real } from '../real.ts'
+import { concludeOpen, settleOpen } from '../recorder/open.ts'
+import { state } from '../recorder/state.ts'
+import { reportFault } from '../recorder/warn.ts'
 import { watchRequests } from '../requests/index.ts'
-import { Backlog } from './backlog.ts'
-import { beforeExit } from './exit.ts'
-import { OtlpTransport } from './otlp.ts'
-import { resourceOf, type ServiceOptions } from './resource.ts'
-import { samplerFromEnvironment } from './sampler.ts'
-import { Sender } from './sender.ts'
+import { isDisabled } from '../settings.ts'
+import { shared } from '../shared.ts'
+import type { ExportOptions } from './destination.ts'
+import { flushAtExit } from './exit.ts'
+import { DEFAULT_TIMEOUT_MS, type Wait } from './flush.ts'
+import { Outlet } from './outlet.ts'
+import { sample } from './sampler.ts'
 
-export interface StartOptions extends ServiceOptions {
-  /** The service's address. Default: `RETRYLENS_ENDPOINT`, else `http://127.0.0.1:4318`. */
-  endpoint?: string | undefined
-  /** Default: `RETRYLENS_INGEST_TOKEN`. */
-  token?: string | undefined
+export interface StartOptions extends ExportOptions {
+  /** Whether attempts also appear in the application's own traces. Default: `RETRYLENS_TRACE_COPIES`, else true. */
+  traceCopies?: boolean | undefined
+}
+
+export interface FlushOptions {
+  /** A deadline for the whole wait. Default: 5,000. What is left halfway is folded, so that the counts arrive. */
+  timeoutMs?: number | undefined
 }
 
 export interface Telemetry {
-  /** Sends every attempt whose outcome is known. It never rejects; what could not be sent is kept for later. */
-  flush(): Promise<void>
-  /** Flushes and stops recording. A failed attempt whose sequel is not known yet is reported as `failure`. */
-  shutdown(): Promise<void>
+  /** Sends every attempt that has ended. It never rejects; what could not be sent is kept for later. */
+  flush(options?: FlushOptions): Promise<void>
+  /** Flushes and stops recording. It never rejects. */
+  shutdown(options?: FlushOptions): Promise<void>
 }
 
-const DEFAULT_ENDPOINT = 'http://127.0.0.1:4318'
-const FLUSH_PATIENCE_MS = 5000
-const EXIT_PATIENCE_MS = 700
+interface Export {
+  telemetry: Telemetry
+  options: ExportOptions
+  flush(wait: Wait): Promise<void>
+}
+
+const TICK_MS = 10_000
+const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 const OFF: Telemetry = { flush: async () => {}, shutdown: async () => {} }
 
-const running = shared<{ export?: { telemetry: Telemetry; configure(options: StartOptions): void } }>(
-  'export',
-  () => ({}),
-)
+const running = shared<{ export?: Export | undefined }>('export', () => ({}))
+
+/** `flush` is also passed around as a listener, so its argument can be anything. */
+export function timeoutOf(options: FlushOptions | undefined): number {
+  const timeoutMs = Number(options?.timeoutMs ?? DEFAULT_TIMEOUT_MS)
+  return Number.isNaN(timeoutMs) ? DEFAULT_TIMEOUT_MS : Math.min(Math.max(timeoutMs, 0), LONGEST_TIMER_MS)
+}
 
 /**
- * Starts exporting attempts, and nothing else: it loads nothing heavy and registers nothing with OpenTelemetry.
+ * Starts recording and exporting attempts. It loads nothing heavy and registers nothing with OpenTelemetry.
  * If export is running already, the options that are given replace its own.
  */
-export function startExport(options: StartOptions = {}): Telemetry {
-  if (process.env.OTEL_SDK_DISABLED?.trim().toLowerCase() === 'true') return OFF
-  if (running.export) running.export.configure(options)
-  else running.export = createExport(options)
-  return running.export?.telemetry ?? OFF
+export function startExport({ traceCopies, ...options }: StartOptions = {}): Telemetry {
+  if (isDisabled()) return OFF
+  running.export ??= createExport()
+  state.traceCopies = traceCopies ?? state.traceCopies
+  const given = Object.entries(options).filter(([, value]) => value !== undefined)
+  Object.assign(running.export.options, Object.fromEntries(given))
+  return running.export.telemetry
 }
 
-function transportFor({ endpoint, token }: StartOptions): OtlpTransport | undefined {
-  const address = (endpoint || process.env.RETRYLENS_ENDPOINT)?.trim() || DEFAULT_ENDPOINT
-  const url = URL.canParse(address) ? new URL(address) : undefined
-  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
-    const source = endpoint ? 'The endpoint option' : 'RETRYLENS_ENDPOINT'
-    warnOnce('endpoint', `${source} must be a URL like ${DEFAULT_ENDPOINT}. Nothing is sent to it.`)
-    return undefined
-  }
-  url.pathname = url.pathname.replace(/(\/v1\/traces)?\/?$/, '/v1/traces')
-  return new OtlpTransport(url, (token ?? process.env.RETRYLENS_INGEST_TOKEN)?.trim())
+/** Flushes the export, if one is running. */
+export async function flushExport(wait: Wait): Promise<void> {
+  await running.export?.flush(wait)
 }
 
-function createExport(initial: StartOptions): typeof running.export {
-  const options = { ...initial }
-  const transport = transportFor(options)
-  if (!transport) return undefined
-  const backlog = new Backlog()
-  const sender = new Sender(backlog, transport, resourceOf(options))
-  const sampler = samplerFromEnvironment()
-  let reporting: NodeJS.Timeout | undefined
-  const sink: Sink = {
-    holds: true,
-    wake() {
-      if (reporting) return
-      reporting = setTimeout(() => {
-        reporting = undefined
-        reportOpen()
-      }, 250).unref()
-    },
-    sample: (traceSampled) => sampler(traceSampled) && !backlog.crowded,
-    add(span) {
-      backlog.add(span)
-      sender.wake()
-    },
-    fold(attempt, startMs) {
-      backlog.addFirstTrySuccess(attempt.call, startMs)
-      sender.wake()
-    },
+function createExport(): Export {
+  const options: ExportOptions = {}
+  const outlet = new Outlet(options)
+  state.sink = {
+    holds: !outlet.isRelayed,
+    wake: () => outlet.own.expect(),
+    sample: (traceSampled) => sample(traceSampled) && !outlet.own.backlog.crowded,
+    add: (span) => outlet.add(span),
+    fold: (attempt, startMs, durationMs) => outlet.fold(attempt.call, startMs, durationMs),
   }
-
-  const stopWatchingResponses = watchRequests()
-  const stopWatchingExit = beforeExit(() => {
-    concludeOpen()
-    if (sender.isIdle) return false
-    // That try may have held the process for as long as a connection is given.
-    if (sender.hasJustTimedOut) {
-      sender.giveUp()
-      return false
-    }
-    // The immediate turns the event loop once more even if the flush has nothing to wait for.
-    setImmediate(() => void sender.finish(EXIT_PATIENCE_MS))
-    return true
-  })
+  const tick = (): void => (isDisabled() ? void shutdown() : outlet.tick())
+  const ticker = real.detached(() => real.setInterval(tick, TICK_MS).unref())
+  const stoppers = [watchRequests(), watchInbound(), () => real.clearInterval(ticker)]
+  const stopWatchingExit = flushAtExit(outlet)
 
   let stopped: Promise<void> | undefined
-  const stop = async (): Promise<void> => {
+  const stop = async (wait: Wait): Promise<void> => {
     concludeOpen()
     state.sink = undefined
+    state.traceCopies = undefined
     running.export = undefined
-    stopWatchingResponses()
+    for (const stopper of stoppers) stopper()
+    outlet.beginEnding()
+    await outlet.flush(wait)
+    // Not sooner: an application may exit without waiting for us.
     stopWatchingExit()
-    await sender.finish(FLUSH_PATIENCE_MS)
-    sender.close()
+    outlet.close()
   }
-  state.sink = sink
-  return {
-    telemetry: {
-      flush: async () => {
-        settleOpen()
-        await (stopped ?? sender.flush(FLUSH_PATIENCE_MS))
-      },
-      shutdown: () => (stopped ??= stop()),
-    },
-    configure(changes) {
-      Object.assign(options, Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== undefined)))
-      const next = (changes.endpoint || changes.token) && transportFor(options)
-      if (next) sender.redirect(next)
-    },
+  const send = async (wait: Wait): Promise<void> => {
+    settleOpen()
+    await outlet.flush(wait)
   }
+  const onFault = (fault: unknown): void => reportFault('sending attempts', fault)
+  const patiently = (options?: FlushOptions): Wait => ({ timeoutMs: timeoutOf(options), isBrief: false })
+  const flush = (wait: Wait): Promise<void> => stopped ?? send(wait).catch(onFault)
+  const shutdown = (options?: FlushOptions): Promise<void> => (stopped ??= stop(patiently(options)).catch(onFault))
+  return { options, flush, telemetry: { flush: (options) => flush(patiently(options)), shutdown } }
 }

@@ -1,14 +1,12 @@
-import type { Agent, ClientRequest, IncomingMessage } from 'node:http'
-import { isIP, type Socket } from 'node:net'
-import { context, ROOT_CONTEXT } from '@opentelemetry/api'
+import type { Agent, ClientRequest } from 'node:http'
+import type { Socket } from 'node:net'
 import type { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http'
 import { classifyError, classifyStatus } from '../classify/index.ts'
-import { registry, SUPPRESS_TRACING } from '../recorder/otel.ts'
-import { state } from '../recorder/state.ts'
+import { real } from '../real.ts'
 import { bounded, MAX_NAME } from '../recorder/text.ts'
 import { withEnvironment } from './environment.ts'
 import { readableSpans } from './readable-span.ts'
-import type { Batch, Reply, Transport } from './transport.ts'
+import type { Batch, Collector, Listener, Reply, Transport } from './transport.ts'
 
 type ExporterOptions = NonNullable<ConstructorParameters<typeof OTLPTraceExporter>[0]>
 
@@ -16,106 +14,89 @@ const CONNECT_TIMEOUT_MS = 750
 const REQUEST_TIMEOUT_MS = 15_000
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/
 
-const UNTRACED = ROOT_CONTEXT.setValue(SUPPRESS_TRACING, true)
-
-/**
- * OTLP/JSON through OpenTelemetry's exporter. Left to itself, that would read the application's vendor keys from the
- * environment, hold a finished process while it retries, and hide the collector's answer.
- */
+/** OTLP/JSON through OpenTelemetry's exporter, on the thread that calls it. */
 export class OtlpTransport implements Transport {
-  readonly address: string
-  private readonly url: URL
-  private readonly token: string | undefined
-  private exporter: Promise<OTLPTraceExporter> | undefined
-  private agent: Agent | undefined
-  private answer: { response: IncomingMessage; body: Buffer[] } | undefined
+  readonly canBlock = false
+  private readonly agents = new Map<string, Agent>()
 
-  constructor(url: URL, token: string | undefined) {
-    this.url = url
-    this.token = token
-    this.address = url.origin + url.pathname
+  prepare(): void {}
+
+  send(collector: Collector, batch: Batch, listener: Listener): void {
+    void this.post(collector, batch, listener)
+      .catch((error) => ({ message: classifyError(error).message }))
+      .then((reply) => listener.onReply(reply))
   }
 
-  async prepare(): Promise<void> {
-    // A failure to load is reported by `send`.
-    await this.load().catch(() => {})
+  block(): boolean {
+    return false
   }
 
-  async send(batch: Batch): Promise<Reply> {
-    try {
-      const exporter = await this.load()
-      this.answer = undefined
-      const { error } = await new Promise<{ error?: Error }>((resolve) => {
-        const send = (): void => exporter.export(readableSpans(batch), resolve)
-        state.scopes.run(undefined, () => (registry()?.context ? context.with(UNTRACED, send) : send()))
+  close(): void {
+    for (const agent of this.agents.values()) agent.destroy()
+  }
+
+  /** An exporter tells only whether it succeeded, so each request has its own, whose agent shows us the answer. */
+  private async post({ url, token }: Collector, batch: Batch, listener: Listener): Promise<Reply> {
+    const { OTLPTraceExporter } = await import('@opentelemetry/exporter-trace-otlp-http')
+    let reply: (() => Reply) | undefined
+    const onRequest = (request: ClientRequest): void => {
+      limit(request)
+      listener.onBegun()
+      request.once('response', (response) => {
+        const { statusCode: status = 0, headers } = response
+        const { retryAfterMs } = classifyStatus(status, headers)
+        const body: Buffer[] = []
+        response.on('data', (chunk: Buffer) => body.push(chunk))
+        reply = () => ({ status, retryAfterMs, message: explanationIn(status, Buffer.concat(body).toString()) })
       })
-      return this.reply() ?? { message: classifyError(error).message }
-    } catch (error) {
-      return { message: classifyError(error).message }
     }
-  }
-
-  disconnect(): void {
-    this.agent?.destroy()
-  }
-
-  private reply(): Reply | undefined {
-    if (!this.answer) return undefined
-    const { statusCode: status = 0, headers } = this.answer.response
-    const { retryAfterMs } = classifyStatus(status, headers)
-    return { status, retryAfterMs, message: explanationIn(status, Buffer.concat(this.answer.body).toString()) }
-  }
-
-  private load(): Promise<OTLPTraceExporter> {
-    this.exporter ??= import('@opentelemetry/exporter-trace-otlp-http').then(({ OTLPTraceExporter }) => {
-      const options: ExporterOptions = {
-        url: this.url.href,
-        headers: this.token ? { authorization: `Bearer ${this.token}` } : {},
-        compression: (LOOPBACK.test(this.url.hostname) ? 'none' : 'gzip') as ExporterOptions['compression'],
-        // No retry of the exporter's own fits in this. `adopt` gives each request its real timeout.
-        timeoutMillis: 1,
-        httpAgentOptions: () => this.createAgent(),
-      }
-      return withEnvironment({}, () => new OTLPTraceExporter(options))
-    })
-    return this.exporter
-  }
-
-  private createAgent(): Agent {
-    const { Agent } = process.getBuiltinModule(this.url.protocol === 'https:' ? 'node:https' : 'node:http') as {
-      Agent: typeof import('node:http').Agent
+    const options: ExporterOptions = {
+      url,
+      // The time lets the service tell a wrong clock from a backlog.
+      headers: { 'x-retrylens-sent-at': String(real.dateNow()), ...(token && { authorization: `Bearer ${token}` }) },
+      compression: (LOOPBACK.test(new URL(url).hostname) ? 'none' : 'gzip') as ExporterOptions['compression'],
+      // None of the exporter's own retries fits in this: they drop a batch in the end. `limit` sets the real timeout.
+      timeoutMillis: 1,
+      httpAgentOptions: (protocol) => reporting(this.agentFor(protocol), onRequest),
     }
-    const agent = new Agent({ keepAlive: true }) as Agent & { addRequest(request: ClientRequest, to: unknown): void }
-    const addRequest = agent.addRequest.bind(agent)
-    agent.addRequest = (request, to) => {
-      this.adopt(request)
-      addRequest(request, to)
-    }
-    this.agent = agent
+    // It would add the headers of OTEL_EXPORTER_OTLP_HEADERS, which are the keys of the application's vendor.
+    const exporter = withEnvironment({}, () => new OTLPTraceExporter(options))
+    const { error } = await new Promise<{ error?: Error }>((resolve) => exporter.export(readableSpans(batch), resolve))
+    return reply?.() ?? { message: classifyError(error).message }
+  }
+
+  private agentFor(protocol: string): Agent {
+    const { Agent } = process.getBuiltinModule(protocol === 'https:' ? 'https' : 'http') as typeof import('node:http')
+    const agent = this.agents.get(protocol) ?? new Agent({ keepAlive: true })
+    this.agents.set(protocol, agent)
     return agent
-  }
-
-  private adopt(request: ClientRequest): void {
-    request.setTimeout = () => request
-    const timeout = setTimeout(() => request.destroy(new Error('no answer')), REQUEST_TIMEOUT_MS).unref()
-    request.once('close', () => clearTimeout(timeout))
-    request.once('socket', (socket) => {
-      socket.unref()
-      if (socket.connecting) limitConnecting(socket, isIP(this.url.hostname.replace(/[[\]]/g, '')) === 0)
-    })
-    request.once('response', (response) => {
-      const body: Buffer[] = []
-      this.answer = { response, body }
-      response.on('data', (chunk: Buffer) => body.push(chunk))
-    })
   }
 }
 
-/** Even an unreferenced socket holds the process while it connects, which to a host that is gone takes minutes. */
+/** A view of `agent`, with the same connections, that reports each request. */
+function reporting(agent: Agent, onRequest: (request: ClientRequest) => void): Agent {
+  const addRequest = (request: ClientRequest, options: unknown): void => {
+    onRequest(request)
+    Reflect.get(agent, 'addRequest').call(agent, request, options)
+  }
+  return Object.assign(Object.create(agent), { addRequest })
+}
+
+function limit(request: ClientRequest): void {
+  request.setTimeout = () => request
+  const timeout = real.setTimeout(() => request.destroy(new Error('no answer')), REQUEST_TIMEOUT_MS).unref()
+  request.once('close', () => real.clearTimeout(timeout))
+  request.once('socket', (socket) => {
+    socket.unref()
+    if (socket.connecting) limitConnecting(socket, !/^[\d.]+$|:/.test(request.host))
+  })
+}
+
+/** Connecting to a host that is gone takes minutes. */
 function limitConnecting(socket: Socket, afterLookup: boolean): void {
   // The immediate lets a connection that was made while the event loop was busy be noticed first.
-  const expire = (): unknown => setImmediate(() => socket.connecting && socket.destroy(new Error('no connection')))
-  const start = (): unknown => setTimeout(expire, CONNECT_TIMEOUT_MS).unref()
+  const expire = (): unknown => real.setImmediate(() => socket.connecting && socket.destroy(new Error('no connection')))
+  const start = (): unknown => real.setTimeout(expire, CONNECT_TIMEOUT_MS).unref()
   if (afterLookup) socket.once('lookup', start)
   else start()
 }

@@ -1,8 +1,13 @@
-import { existsSync, readFileSync } from 'node:fs'
-import { dirname, join, resolve } from 'node:path'
 import { unescape as percentDecode } from 'node:querystring'
 import type { Attributes } from '@opentelemetry/api'
+import { PROCESS_ATTR } from '../attributes.ts'
+import { coverage } from '../coverage.ts'
 import { registry } from '../recorder/otel.ts'
+import { setting, watchesRequests } from '../settings.ts'
+import { type Manifest, mainManifest } from './manifest.ts'
+
+/** The build fills this in. */
+declare const SDK_VERSION: string | undefined
 
 const NAME = 'service.name'
 const VERSION = 'service.version'
@@ -18,32 +23,21 @@ export interface ServiceOptions {
   environment?: string | undefined
 }
 
-/** Who is reporting. It is asked for each batch, since the application's OpenTelemetry may start after ours. */
-export function resourceOf(options: ServiceOptions): () => Attributes {
-  const configured = fromVariable()
-  const named = { [NAME]: process.env.OTEL_SERVICE_NAME?.trim() }
-  let manifest: Attributes | undefined
-  return () => {
-    manifest ??= fromManifest()
-    const all: Attributes[] = [fromOptions(options), named, configured, fromApplication(), manifest]
-    const first = (...keys: string[]): Attributes[string] =>
-      all.flatMap((source) => keys.map((key) => source[key])).find(Boolean)
-    const resource = {
-      [NAME]: first(NAME) ?? 'unknown_service:node',
-      [VERSION]: first(VERSION),
-      [ENVIRONMENT]: first(ENVIRONMENT, OLD_ENVIRONMENT),
-    }
-    return Object.fromEntries(Object.entries({ ...configured, ...resource }).filter(([, value]) => value))
-  }
-}
+type Texts = Record<string, string | undefined>
 
-function fromOptions({ serviceName, serviceVersion, environment }: ServiceOptions): Attributes {
-  return { [NAME]: serviceName, [VERSION]: serviceVersion, [ENVIRONMENT]: environment }
-}
-
-function fromVariable(): Attributes {
-  const pairs = (process.env.OTEL_RESOURCE_ATTRIBUTES ?? '').matchAll(/([^=,]+)=([^,]*)/g)
+const configuredAttributes = setting('OTEL_RESOURCE_ATTRIBUTES', (text): Texts => {
+  const pairs = text.matchAll(/([^=,]+)=([^,]*)/g)
   return Object.fromEntries(Array.from(pairs, ([, key = '', value = '']) => [key.trim(), percentDecode(value.trim())]))
+})
+
+function serviceIn(attributes: Texts): ServiceOptions {
+  const environment = attributes[ENVIRONMENT] || attributes[OLD_ENVIRONMENT]
+  return { serviceName: attributes[NAME], serviceVersion: attributes[VERSION], environment }
+}
+
+export function serviceInEnvironment(): ServiceOptions {
+  const service = serviceIn(configuredAttributes())
+  return { ...service, serviceName: process.env.OTEL_SERVICE_NAME?.trim() || service.serviceName }
 }
 
 interface ProviderInternals {
@@ -51,22 +45,39 @@ interface ProviderInternals {
 }
 
 /** No public API gives a provider's resource. This is where OpenTelemetry 2 and 3 keep it. */
-function fromApplication(): Attributes {
+function serviceInApplication(): ServiceOptions {
   const provider = registry()?.trace
   const pairs = (provider as ProviderInternals | undefined)?.getDelegate?.()._resource?.getRawAttributes?.() ?? []
   const known = pairs.filter(([, value]) => typeof value === 'string' && !value.startsWith('unknown_service'))
   // The first of two values wins there.
-  return Object.fromEntries(known.reverse()) as Attributes
+  return serviceIn(Object.fromEntries(known.reverse()) as Texts)
 }
 
-/** The package.json nearest to the main script, or to the project whose node_modules holds that script. */
-function fromManifest(): Attributes {
-  try {
-    let folder = resolve((process.argv[1] ?? '').split('node_modules')[0] ?? '')
-    while (!existsSync(join(folder, 'package.json')) && folder !== dirname(folder)) folder = dirname(folder)
-    const { name, version } = JSON.parse(new TextDecoder().decode(readFileSync(join(folder, 'package.json'))))
-    return { [NAME]: name, [VERSION]: version }
-  } catch {
-    return {}
+let manifest: Manifest | undefined
+
+/** On Lambda, the main script is the runtime's own. */
+function serviceInPackage(): ServiceOptions {
+  const { AWS_LAMBDA_FUNCTION_NAME: functionName, AWS_LAMBDA_FUNCTION_VERSION: functionVersion } = process.env
+  if (functionName) return { serviceName: functionName, serviceVersion: functionVersion }
+  manifest ??= mainManifest()
+  return { serviceName: manifest.name, serviceVersion: manifest.version }
+}
+
+/** Who is reporting, and what it watches. */
+export function resourceOf(options: ServiceOptions): Attributes {
+  const sources = [options, serviceInEnvironment(), serviceInApplication(), serviceInPackage()]
+  const first = (key: keyof ServiceOptions): string | undefined => sources.map((source) => source[key]).find(Boolean)
+  const resource = {
+    'host.name': process.getBuiltinModule('node:os').hostname(),
+    ...configuredAttributes(),
+    [NAME]: first('serviceName') ?? 'unknown_service:node',
+    [VERSION]: first('serviceVersion'),
+    [ENVIRONMENT]: first('environment'),
+    [PROCESS_ATTR.sdkVersion]: typeof SDK_VERSION === 'string' ? SDK_VERSION : 'source',
+    [PROCESS_ATTR.watchesRequests]: watchesRequests(),
+    [PROCESS_ATTR.hookedLibraries]: [...coverage.hookedLibraries].join(),
+    [PROCESS_ATTR.missedLibraries]: [...coverage.missedLibraries].join(),
+    [PROCESS_ATTR.servedHosts]: coverage.servedHosts.commonest().join(),
   }
+  return Object.fromEntries(Object.entries(resource).filter(([, value]) => value !== undefined && value !== ''))
 }

@@ -1,25 +1,30 @@
-import type { Sink } from '../recorder/state.ts'
+import { real } from '../real.ts'
 import { warnOnce } from '../recorder/warn.ts'
+import { setting } from '../settings.ts'
 
-/** The share of calls outside any trace that `OTEL_TRACES_SAMPLER` keeps. */
-function configuredShare(sampler: string): number {
-  const kind = sampler.replace(/^parentbased_/, '')
-  if (kind === 'always_off') return 0
-  if (kind === 'always_on' || kind === '') return 1
-  const argument = process.env.OTEL_TRACES_SAMPLER_ARG?.trim() || '1'
-  const share = kind === 'traceidratio' ? Number(argument) : Number.NaN
+function checkedShare(share: number, description: string): number {
   if (share >= 0 && share <= 1) return share
-  warnOnce(
-    'sampler',
-    `OTEL_TRACES_SAMPLER=${sampler} (${argument}) is not understood, so calls outside a trace keep their spans.`,
-  )
+  warnOnce('sampler', `${description} is not understood, so calls outside a trace keep their spans.`)
   return 1
 }
 
-/** Decides which first-try successes keep a span. The rest are still counted. */
-export function samplerFromEnvironment(): Sink['sample'] {
-  const sampler = process.env.OTEL_TRACES_SAMPLER?.trim().toLowerCase() ?? ''
-  const share = configuredShare(sampler)
-  if (sampler === 'always_off') return () => false
-  return (traceSampled) => traceSampled ?? Math.random() < share
+const ratio = setting('OTEL_TRACES_SAMPLER_ARG', (text) =>
+  checkedShare(Number(text || 1), `OTEL_TRACES_SAMPLER_ARG=${text}`),
+)
+
+/** The share of calls outside any trace that a sampler keeps. */
+function shareOf(sampler: string): number {
+  const kind = sampler.replace(/^parentbased_/, '')
+  if (kind === 'traceidratio') return ratio()
+  if (kind === 'always_off') return 0
+  return checkedShare(kind === 'always_on' || kind === '' ? 1 : Number.NaN, `OTEL_TRACES_SAMPLER=${sampler}`)
+}
+
+const samplerName = setting('OTEL_TRACES_SAMPLER', (text) => text.toLowerCase())
+
+/** Whether a first-try success keeps a span, given the decision of the application's trace. The rest are still counted. */
+export function sample(traceSampled: boolean | undefined): boolean {
+  const sampler = samplerName()
+  if (sampler === 'always_off') return false
+  return traceSampled ?? (sampler === '' || real.random() < shareOf(sampler))
 }

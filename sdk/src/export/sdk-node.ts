@@ -12,8 +12,9 @@ import {
 } from '@opentelemetry/api'
 import { ATTR } from '../attributes.ts'
 import { perProvider, REGISTRY_KEY, type Registry, registry } from '../recorder/otel.ts'
-import { shared, state } from '../recorder/state.ts'
-import { boundedErrorText } from '../recorder/text.ts'
+import { state } from '../recorder/state.ts'
+import { scrubMessage, scrubName } from '../scrub/index.ts'
+import { shared } from '../shared.ts'
 import { withEnvironment } from './environment.ts'
 import type { ReadableSpan } from './readable-span.ts'
 
@@ -115,13 +116,13 @@ function exportIfAttempt(span: ReadableSpan): void {
   if (attributes[ATTR.attempt] === undefined) return
   const { traceId, spanId } = span.spanContext()
   state.sink?.add({
-    name,
+    name: scrubName(name),
     traceId,
     spanId,
     parentSpanId: span.parentSpanContext?.spanId,
     startMs: startTime[0] * 1000 + startTime[1] / 1e6,
     durationMs: duration[0] * 1000 + duration[1] / 1e6,
     attributes,
-    errorText: status.code === SpanStatusCode.ERROR ? boundedErrorText(status.message) : undefined,
+    errorText: status.code === SpanStatusCode.ERROR ? scrubMessage(status.message, name) : undefined,
   })
 }

@@ -1,187 +1,159 @@
-import type { Attributes } from '@opentelemetry/api'
-import { warnOnce } from '../recorder/warn.ts'
-import type { Backlog } from './backlog.ts'
-import type { Batch, Transport } from './transport.ts'
-import { within } from './within.ts'
+import { real } from '../real.ts'
+import { reportOpen } from '../recorder/open.ts'
+import type { AttemptSpan } from '../recorder/types.ts'
+import { Backlog } from './backlog.ts'
+import { Delivery } from './delivery.ts'
+import type { Destination } from './destination.ts'
+import type { FoldedCall } from './summaries.ts'
+import type { Collector, Transport } from './transport.ts'
 
-const BATCH_SIZE = 1000
-const EXPORT_DELAY_MS = 250
+export const BATCH_SIZE = 1000
+/** With the request's own time, this is what a fatal signal can lose. */
+const EXPORT_DELAY_MS = 175
 const MAX_BACKOFF_MS = 3000
-const MAX_RETRY_AFTER_MS = 30_000
-const FAILURES_BEFORE_WARNING = 3
-const MOMENT_MS = 250
-/** How long a flush waits for an acknowledgement from a collector that has shown itself to be there. */
-const PATIENCE_WHEN_BUSY_MS = 3000
-const PATIENCE_WHEN_STORING_MS = 10_000
+const MAX_UNDER_WAY = 4
+/** Unacknowledged batches cannot be folded, so they are few. */
+const MAX_UNACKNOWLEDGED = 64
 
-/** Sends the backlog, one request at a time. Only `flush` ever keeps the process alive. */
+/** Holds the attempts for one destination, and sends them in the background. It never keeps the process alive. */
 export class Sender {
-  private readonly backlog: Backlog
-  private transport: Transport
-  private readonly resource: () => Attributes
-  /** These may have been stored although no answer said so. They are resent as they are, and never folded. */
-  private readonly unacknowledged: Batch[] = []
-  private sending: Promise<boolean> | undefined
+  readonly backlog = new Backlog()
+  readonly delivery: Delivery
+  /** How many spans have left the backlog. */
+  taken = 0
+  private readonly transport: Transport
+  private readonly destination: Destination
   private timer: NodeJS.Timeout | undefined
-  private spansTaken = 0
-  private spansDone = 0
-  private failures = 0
-  /** Until when the collector asked to be left alone. */
-  private busyUntil = 0
-  private lastProblem = 'no answer'
-  private timedOutAt = Number.NEGATIVE_INFINITY
-  private draining = false
-  private finishing = false
+  /** When what is in the backlog should leave. */
+  private dueAt: number | undefined
+  /** The recorder holds failures, which it hands over when asked. */
+  private isExpecting = false
   private closed = false
 
-  constructor(backlog: Backlog, transport: Transport, resource: () => Attributes) {
-    this.backlog = backlog
+  constructor(transport: Transport, destination: Destination) {
     this.transport = transport
-    this.resource = resource
+    this.destination = destination
+    this.delivery = new Delivery(transport)
+    this.delivery.observers.add(() => this.schedule())
   }
 
   get isIdle(): boolean {
-    return this.backlog.isEmpty && this.unacknowledged.length === 0
+    return this.backlog.isEmpty && this.delivery.unacknowledged.length === 0
   }
 
-  /** Whether a try that waited in vain for the collector has only just ended. */
-  get hasJustTimedOut(): boolean {
-    return performance.now() - this.timedOutAt < MOMENT_MS
+  add(span: AttemptSpan): void {
+    this.backlog.add(span)
+    this.wake()
+    if (this.backlog.ready === BATCH_SIZE && this.delivery.failures === 0) this.schedule()
   }
 
-  /** Something was added to the backlog. */
-  wake(): void {
-    if (this.draining) return
-    if (!this.timer) this.schedule(EXPORT_DELAY_MS)
-    else if (this.backlog.ready === BATCH_SIZE && this.failures === 0) this.schedule(0)
+  fold(call: FoldedCall, startMs: number, durationMs: number): void {
+    this.backlog.addFirstTrySuccess(call, startMs, durationMs)
+    this.wake()
   }
 
-  /** Sends what has been recorded so far. It gives up if the collector is missing, or silent for `patienceMs`. */
-  async flush(patienceMs: number): Promise<boolean> {
-    if (this.isIdle) return true
-    const sealed = this.backlog.seal()
-    const target = this.spansTaken + this.backlog.ready
-    await this.transport.prepare()
-    let progressAt = performance.now()
-    let patience = patienceMs
-    // A single request is stored whether or not we wait for its answer, but those behind it are not.
-    if (target - this.spansDone > BATCH_SIZE) patience = Math.max(patience, PATIENCE_WHEN_BUSY_MS)
-    // A second try gets past a kept-alive connection that the collector has closed.
-    let mayTryAgain = true
-    while (this.spansDone < target) {
-      const busyMs = Math.max(this.busyUntil - performance.now(), 0)
-      if (busyMs > 0) patience = Math.max(patience, PATIENCE_WHEN_BUSY_MS)
-      const leftMs = progressAt + patience - performance.now()
-      if (leftMs <= busyMs) return false
-      if (busyMs > 0) await within(busyMs + 1, new Promise(() => {}))
-      else if (await within(leftMs, this.sendNext())) {
-        progressAt = performance.now()
-        patience = PATIENCE_WHEN_STORING_MS
-        mayTryAgain = true
-      } else if (this.busyUntil <= performance.now()) {
-        if (!mayTryAgain || performance.now() - progressAt > MOMENT_MS) return false
-        mayTryAgain = false
-      }
+  /** A failure waits in the recorder for its outcome. It leaves with the next batch, known or not. */
+  expect(): void {
+    this.isExpecting = true
+    this.wake()
+  }
+
+  /** Sends one more batch, if it is the turn for one. */
+  sendNext(): void {
+    if (!this.maySend()) return
+    const collector = this.collector()
+    if (!collector) return
+    const waiting = this.delivery.unacknowledged.find(({ state }) => state === 'waiting')
+    if (waiting) this.delivery.send(waiting, collector)
+    else if (this.backlog.ready > 0) this.sendNew(collector)
+  }
+
+  /** Sends everything up to `position` at once, without waiting for answers. */
+  sendAll(position: number): void {
+    const collector = this.collector()
+    if (!collector) return
+    const { unacknowledged, isEnding } = this.delivery
+    for (const parcel of unacknowledged) if (parcel.state === 'waiting') this.delivery.send(parcel, collector)
+    while (this.holdsAnyBefore(position) && (isEnding || unacknowledged.length < MAX_UNACKNOWLEDGED)) {
+      this.sendNew(collector)
     }
-    return sealed || this.flush(patienceMs)
   }
 
-  /** A flush that no other may follow. If it fails, one warning says so. */
-  async finish(patienceMs: number): Promise<void> {
-    this.finishing = true
-    if (!(await this.flush(patienceMs))) this.giveUp()
-    this.finishing = false
-  }
-
-  /** Says that what is left was not sent, and drops the connection, which could hold the process. */
-  giveUp(): void {
-    warnOnce('unsent', `Some attempts may not have reached ${this.transport.address}: ${this.lastProblem}.`)
-    this.transport.disconnect()
-  }
-
-  redirect(transport: Transport): void {
-    this.transport.disconnect()
-    this.transport = transport
+  /** Whether the backlog still has one of the first `position` spans. */
+  holdsAnyBefore(position: number): boolean {
+    return this.taken < position && this.backlog.ready > 0
   }
 
   close(): void {
     this.closed = true
-    clearTimeout(this.timer)
-    this.transport.disconnect()
+    real.clearTimeout(this.timer)
   }
 
-  private schedule(delayMs: number): void {
-    clearTimeout(this.timer)
-    if (!this.closed) this.timer = setTimeout(() => void this.sendInBackground(), delayMs).unref()
+  /** A backlog goes one batch at a time, at the collector's pace. Its last batch need not wait for a slow answer. */
+  private maySend(): boolean {
+    const { underWay, failures } = this.delivery
+    return underWay === 0 || (failures === 0 && underWay < MAX_UNDER_WAY && this.backlog.ready < BATCH_SIZE)
   }
 
-  private async sendInBackground(): Promise<void> {
-    this.timer = undefined
-    this.draining = true
-    let sent = this.busyUntil <= performance.now()
-    if (this.failures === 0) this.backlog.seal()
-    const target = this.spansTaken + this.backlog.ready
-    while (sent && !this.closed && this.spansDone < target) sent = await this.sendNext()
-    this.draining = false
-    if (this.isIdle) return
-    const backoffMs = Math.min(EXPORT_DELAY_MS * 2 ** this.failures, MAX_BACKOFF_MS) * (0.5 + Math.random() / 2)
-    if (!sent) this.schedule(Math.max(this.busyUntil - performance.now(), 0) + backoffMs)
-    else this.schedule(this.backlog.ready >= BATCH_SIZE ? 0 : EXPORT_DELAY_MS)
+  /** With nowhere to send to, nothing is kept. */
+  private collector(): Collector | undefined {
+    const collector = this.destination.collector()
+    if (collector) return collector
+    this.backlog.seal()
+    this.take(Number.POSITIVE_INFINITY)
+    this.delivery.unacknowledged.length = 0
+    return undefined
   }
 
-  /** Whether it made progress. Whoever asks while a request is under way shares that one. */
-  private sendNext(): Promise<boolean> {
-    this.sending ??= this.send().finally(() => {
-      this.sending = undefined
-    })
-    return this.sending
+  private take(limit: number): AttemptSpan[] {
+    const spans = this.backlog.take(limit)
+    this.taken += spans.length
+    this.settle()
+    return spans
   }
 
-  private async send(): Promise<boolean> {
-    const batch = this.unacknowledged[0] ?? this.takeBatch()
-    const sentAt = performance.now()
-    const { status, retryAfterMs, message } = await this.transport.send(batch)
-    if (status === undefined && performance.now() - sentAt > 2 * MOMENT_MS) this.timedOutAt = performance.now()
-    const problem = [status && `HTTP ${status}`, message].filter(Boolean).join(', ')
-    const { address } = this.transport
-    if (status === 413 && batch.spans.length > 1) {
-      warnOnce('too large', `${address} refused a request as too large (${problem}). It is sent again in parts.`)
-      const half = batch.spans.length >> 1
-      const parts = [batch.spans.slice(0, half), batch.spans.slice(half)]
-      this.unacknowledged.splice(0, 1, ...parts.map((spans) => ({ ...batch, spans })))
-      return true
-    }
-    const isRefusedForGood = status === 400 || status === 413
-    if (!isRefusedForGood && (status === undefined || status >= 300)) {
-      this.noteFailure(status, retryAfterMs, problem)
-      return false
-    }
-    if (isRefusedForGood || message) warnOnce('rejected', `${address} rejected attempts, which are lost: ${problem}`)
-    this.unacknowledged.shift()
-    this.spansDone += batch.spans.length
-    this.failures = 0
-    this.lastProblem = 'no answer'
-    return true
+  private settle(): void {
+    if (this.backlog.isEmpty && !this.isExpecting) this.dueAt = undefined
   }
 
-  private takeBatch(): Batch {
-    const batch = { resource: this.resource(), spans: this.backlog.take(BATCH_SIZE) }
-    this.spansTaken += batch.spans.length
-    this.unacknowledged.push(batch)
-    return batch
+  private sendNew(collector: Collector): void {
+    const position = this.taken
+    const batch = { resource: this.destination.resource(), spans: this.take(BATCH_SIZE) }
+    this.delivery.send(this.delivery.add(batch, position), collector)
   }
 
-  private noteFailure(status: number | undefined, retryAfterMs: number | undefined, problem: string): void {
-    this.failures++
-    // Node names the header when a token holds a character that cannot be sent.
-    const isUnauthorised = status === 401 || status === 403 || problem.includes('"authorization"')
-    const remedy = isUnauthorised ? 'Check RETRYLENS_INGEST_TOKEN' : 'Check RETRYLENS_ENDPOINT and the service'
-    this.lastProblem = `${problem}. ${remedy}`
-    if (retryAfterMs !== undefined) {
-      this.busyUntil = performance.now() + Math.min(Math.max(retryAfterMs, EXPORT_DELAY_MS), MAX_RETRY_AFTER_MS)
-    }
-    if (this.closed || this.finishing || (!isUnauthorised && this.failures < FAILURES_BEFORE_WARNING)) return
-    const { address } = this.transport
-    warnOnce(remedy, `Cannot export to ${address}: ${this.lastProblem}. Counts are kept in memory meanwhile.`)
+  private wake(): void {
+    if (this.dueAt !== undefined) return
+    this.dueAt = real.now() + EXPORT_DELAY_MS
+    if (this.destination.collector()) this.transport.prepare()
+    this.schedule()
+  }
+
+  private schedule(): void {
+    real.clearTimeout(this.timer)
+    const delayMs = this.delayMs()
+    if (this.closed || delayMs === undefined) return
+    this.timer = real.detached(() => real.setTimeout(() => this.sendInBackground(), Math.max(delayMs, 0)).unref())
+  }
+
+  /** Undefined if only an answer or a new attempt can give reason to send. */
+  private delayMs(): number | undefined {
+    const { failures, busyUntil, unacknowledged } = this.delivery
+    if ((this.isIdle && !this.isExpecting) || !this.maySend()) return undefined
+    const busyMs = Math.max(busyUntil - real.now(), 0)
+    const backoffMs = Math.min(EXPORT_DELAY_MS * 2 ** failures, MAX_BACKOFF_MS) * (0.5 + real.random() / 2)
+    if (failures > 0) return busyMs + backoffMs
+    if (this.backlog.ready >= BATCH_SIZE || unacknowledged.some(({ state }) => state === 'waiting')) return busyMs
+    return this.dueAt && Math.max(this.dueAt - real.now(), busyMs)
+  }
+
+  private sendInBackground(): void {
+    if (this.isExpecting) reportOpen()
+    this.isExpecting = false
+    this.settle()
+    // During an outage summaries stay open, so that they grow in count and not in number.
+    if (this.delivery.failures === 0) this.backlog.seal()
+    this.sendNext()
+    this.schedule()
   }
 }

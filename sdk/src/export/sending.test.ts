@@ -69,11 +69,8 @@ describe('the user is told once', () => {
   test('of a collector that is still missing at the end', async () => {
     const warnings = captureWarnings()
     const telemetry = start({ endpoint: await closedEndpoint() })
-    vi.useFakeTimers({ toFake: ['setTimeout'] })
     call(0)
-    await telemetry.flush()
     await telemetry.shutdown()
-    vi.useRealTimers()
     expect(warnings).toEqual([expect.stringContaining('may not have reached')])
   })
 

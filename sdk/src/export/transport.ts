@@ -1,9 +1,14 @@
 import type { Attributes } from '@opentelemetry/api'
-import type { AttemptSpan } from '../recorder/state.ts'
+import type { AttemptSpan } from '../recorder/types.ts'
 
 export interface Batch {
   resource: Attributes
   spans: AttemptSpan[]
+}
+
+export interface Collector {
+  url: string
+  token: string | undefined
 }
 
 /** `status` is absent when no answer came. */
@@ -14,12 +19,22 @@ export interface Reply {
   message?: string | undefined
 }
 
+export interface Listener {
+  /** Our own work on the request is done. From here on, a delay is the network's or the collector's. */
+  onBegun(): void
+  /** Called once, and never from within `send`. */
+  onReply(reply: Reply): void
+}
+
+/** Makes requests to a collector, several at once if asked. Nothing in it throws or keeps the process alive. */
 export interface Transport {
-  /** For messages: it holds no credentials. */
-  readonly address: string
-  /** Loads what sending needs. Neither this nor `send` rejects. */
-  prepare(): Promise<void>
-  send(batch: Batch): Promise<Reply>
-  /** Ends the request under way, if any. A later `send` connects again. */
-  disconnect(): void
+  /** Whether `block` works. */
+  readonly canBlock: boolean
+  /** Starts loading what sending needs. */
+  prepare(): void
+  send(collector: Collector, batch: Batch, listener: Listener): void
+  /** Blocks the thread for at most `ms`, until a listener has been called. False if none ever will be. */
+  block(ms: number): boolean
+  /** Fails the requests under way and frees everything. A later `send` starts afresh. */
+  close(): void
 }

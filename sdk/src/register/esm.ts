@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs'
 import files from 'node:fs/promises'
 import Module, { type LoadFnOutput, syncBuiltinESMExports } from 'node:module'
+import threads from 'node:worker_threads'
 import { patchLoaded } from './load.ts'
 
 type Load = (url: string, context: object) => LoadFnOutput
@@ -22,15 +24,18 @@ function hookSynchronously(): void {
   registerHooks({ load: (url, context, nextLoad) => patchLoaded(url, nextLoad(url, context)) })
 }
 
-function hasLoaderThread(): boolean {
-  return (Reflect.get(process, 'moduleLoadList') as string[]).includes('NativeModule internal/modules/esm/hooks')
-}
+const hasLoaded = (internal: string): boolean =>
+  (Reflect.get(process, 'moduleLoadList') as string[]).includes(`NativeModule internal/modules/esm/${internal}`)
+
+/** Node runs `--require` scripts once more, in the thread where it runs loaders. */
+export const isLoaderThread = (): boolean =>
+  Reflect.get(threads, 'isInternalThread') ?? (!threads.isMainThread && hasLoaded('worker'))
 
 /**
  * A loader thread would run the application's `--require` scripts a second time, and slow every import. Node 20, which
  * no longer changes, lets us do without: it reads each ES module by giving this public function a bare URL.
  */
-function hookReading(loader: URL): void {
+function hookReading(): void {
   const { readFile } = files
   const readModule = async (url: URL): Promise<Buffer> => {
     const source = await readFile(url)
@@ -41,12 +46,20 @@ function hookReading(loader: URL): void {
     args.length === 1 && args[0] instanceof URL && /\.m?js$/.test(args[0].pathname)
       ? readModule(args[0])
       : readFile(...args)) as typeof readFile
+  syncBuiltinESMExports()
+}
 
-  // Once the application starts a loader thread of its own, the reading moves there, and so must we.
+/** A bundle that includes this entry point has no such file. */
+function registerLoader(loader: URL, register = Module.register): void {
+  if (existsSync(loader)) register(loader)
+}
+
+/** Once the application starts a loader thread of its own, the reading moves there, and so must we. */
+function followToLoaderThread(loader: URL): void {
   const { register } = Module
   let hasMoved = false
   Module.register = ((...args: Parameters<typeof register>) => {
-    if (!hasMoved) register(loader)
+    if (!hasMoved) registerLoader(loader, register)
     hasMoved = true
     register(...args)
   }) as typeof register
@@ -56,6 +69,13 @@ function hookReading(loader: URL): void {
 /** Patches the libraries' ES modules as they load, in the least intrusive way that this Node has. */
 export function hookEsm(loader: URL): void {
   if (HAS_SYNCHRONOUS_HOOKS) hookSynchronously()
-  else if (major === 20 && !hasLoaderThread()) hookReading(loader)
-  else Module.register(loader)
+  else if (major === 20 && !hasLoaded('hooks')) {
+    hookReading()
+    followToLoaderThread(loader)
+  } else registerLoader(loader)
+}
+
+/** With `--loader`, Node 20 starts that thread by itself, after `--require` scripts have run. */
+export function hookLoaderThread(): void {
+  if (major === 20) hookReading()
 }
