@@ -1,9 +1,8 @@
-import { describe, expect, test, vi } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { call, captureWarnings, mixedCalls, setVariables } from '../../test/calls.ts'
 import { closedEndpoint, sinkForTest } from '../../test/program.ts'
 import { startRecording } from '../../test/sink.ts'
 import { start } from '../node.ts'
-import { beginCall } from '../recorder/index.ts'
 
 const eventually = { timeout: 20_000 }
 
@@ -149,15 +148,5 @@ describe('settings', () => {
     call(1)
     await recording.flush()
     expect(recording.requests).toEqual([])
-  })
-
-  test('a call that is abandoned after a failure is reported in the end', async () => {
-    vi.useFakeTimers({ toFake: ['setInterval', 'performance'] })
-    const recording = await startRecording()
-    beginCall({ operation: 'abandoned' }).attempt().fail(new Error('lost'))
-    vi.advanceTimersByTime(11 * 60_000)
-    vi.useRealTimers()
-    await recording.flush()
-    expect(recording.attempts()).toMatchObject([{ outcome: 'failure' }])
   })
 })

@@ -96,7 +96,8 @@ test.each([
   ['request', plain],
   [
     'stream',
-    (stream, headers) => stream.resume().on('end', () => stream.end(call(0, { operation: headers[':path'] }))),
+    (stream, headers) =>
+      stream.resume().on('end', () => stream.respond(call(0, { operation: headers[':path'] }), { endStream: true })),
   ],
 ])('HTTP/2 streams that share a session keep their own IDs, in a %s listener', async (event, listener) => {
   const recording = await startRecording()
