@@ -1,44 +1,51 @@
-import type { Range } from '../../model/range.ts'
-import type { OperationSeries, SeriesFilter } from '../../model/series.ts'
-import type { Database } from '../../store/database.ts'
-import { SERIES_COLUMNS } from '../../store/series.ts'
+import type { OperationSeries } from '../../model/series.ts'
 import { type Sql, sql } from '../../store/sql.ts'
+import type { LibraryInUse } from './advice/advise.ts'
 import type { Finding } from './schema.ts'
 
-/** What a review reads: the attempts in the windows, of the series that match any of the filters. */
-export interface Scope {
-  db: Database
-  windows: Range[]
-  filters: SeriesFilter[]
-}
-
-export type Subject = OperationSeries & { library: string }
+/** A finding before it has an ID. */
 export type Draft = Omit<Finding, 'id'>
-export type Verdict = Omit<Draft, keyof Subject>
+/** What a check says of a series. */
+export type Verdict = Omit<Draft, keyof OperationSeries | 'library' | 'inferred'>
 
 /** A kind of finding that can be told from one series' resends. See resends.ts for the columns that it may measure. */
 export interface Check<Measured> {
   measures: Record<keyof Measured, Sql>
-  judge(measured: Measured, library: string): Verdict | undefined
+  judge(measured: Measured, libraries: readonly LibraryInUse[]): Verdict | undefined
 }
-
-/** A series as a number that JSON carries whole. */
-export const SERIES_HASH = sql`bitShiftRight(cityHash64(${SERIES_COLUMNS}), 12)`
 
 /** Fewer calls than this are an anecdote. */
 export const MIN_CALLS = 5
 export const MAX_EXAMPLES = 3
 
+export function resendsWhere(condition: Sql): Sql {
+  return sql`sumIf(amount, ${condition})`
+}
+
+/** Summaries do not say which resends belong together, but a call has at most one of each number. */
 export function callsWhere(condition: Sql): Sql {
-  return sql`uniqExactIf(call, ${condition})`
+  return sql`greatest(uniqExactIf(call, call != 0 AND (${condition})), arrayMax(sumMapIf([number], [amount], ${condition}).2))`
 }
 
-export function examplesWhere(condition: Sql): Sql {
-  return sql`groupUniqArrayIf(${MAX_EXAMPLES})(correlation, ${condition})`
+/** The first few correlation IDs in order, so that the same calls always give the same examples. */
+export function examplesWhere(condition: Sql, id = sql`correlation_id`): Sql {
+  const first = sql`groupArraySortedIf(${10 * MAX_EXAMPLES})(${id}, ${id} != '' AND (${condition}))`
+  return sql`arraySlice(arrayDistinct(${first}), 1, ${MAX_EXAMPLES})`
 }
 
-export function subjectOf({ environment, service, dependency, operation, library }: Subject): Subject {
-  return { environment, service, dependency, operation, library }
+/** The key with the highest count. */
+export function mostCommon(counts: Record<string, number>): string | undefined {
+  return Object.entries(counts).sort(([a, ofA], [b, ofB]) => ofB - ofA || a.localeCompare(b))[0]?.[0]
+}
+
+export function seriesOf({ environment, service, dependency, operation }: OperationSeries): OperationSeries {
+  return { environment, service, dependency, operation }
+}
+
+/** The library's name where there is just one, and otherwise the empty string. */
+export function soleLibrary(libraries: readonly LibraryInUse[]): string {
+  const [[name = ''] = []] = libraries
+  return libraries.every(([other]) => other === name) ? name : ''
 }
 
 /** Whether a wait fell short of a server's hint by more than timers and clocks can explain. */

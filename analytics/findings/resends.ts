@@ -1,62 +1,95 @@
-import { startsInAny } from '../../store/read/attempts.ts'
-import { SERIES_COLUMNS, seriesCondition } from '../../store/series.ts'
-import { join, or, raw, sql } from '../../store/sql.ts'
-import { type Check, cameEarly, type Draft, type Scope, type Subject, subjectOf } from './check.ts'
+import type { OperationSeries } from '../../model/series.ts'
+import type { Database } from '../../store/database.ts'
+import { type Calls, FAILED_OR_RETRY } from '../../store/read/calls.ts'
+import { SERIES_COLUMNS } from '../../store/series.ts'
+import { join, raw, type Sql, sql } from '../../store/sql.ts'
+import { LIBRARIES_IN_USE, type LibraryInUse } from './advice/advise.ts'
+import { type Check, cameEarly, type Draft, seriesOf } from './check.ts'
 
-type Row = Subject & Record<string, unknown>
+type Row = OperationSeries & { library: string; anyInferred: number; libraries: LibraryInUse[] } & Record<
+    string,
+    unknown
+  >
+
+/** Past this many attempts at one steady pace, an inferred call that has not succeeded is more likely a poll. */
+const POLL_FROM = 8
 
 /**
- * Runs all the checks in one pass over the resends. A resend is an attempt together with the one before it:
+ * Runs all the checks in one pass over the resends of each series and library. A resend is an attempt together with
+ * the one before it. Its columns:
  *
- * - `call`, `correlation`, `recovered`: its sequence, that sequence's correlation ID, and whether it ended well
- * - `number`: the attempt's number, from 2
+ * - `amount`: 1, or the count of a summary of retried attempts. A summary has `call` 0, and no waits
+ * - `call`, `correlation_id`, `inferred`, `ending`: of its call; `number`: the attempt's number, from 2
+ * - `may_be_poll`: the call is inferred, keeps one pace, and is long or still going on without a success
  * - `waited`: the measured wait before it; `chosen`: the planned wait where known (`is_planned`), else the measured one
- * - `hint`: what the server had asked for, or 0; `is_own`: the wait is known, and the client chose it, not the server
+ * - `hint`: what the server had asked for, or 0; `is_own`: the wait is known, and is the client's choice of backoff
  * - `after_class`, `after_type`, `after_status`, `after_idempotent`: the failure before it
  * - `chosen_before`: the call's previous wait, where that was the client's own and followed the same class of error
+ * - `folded_recoveries`: on a summary, the series' successful retries that also arrived as summaries
  */
-export async function checkResends(scope: Scope, checks: readonly Check<never>[]): Promise<Draft[]> {
+export async function checkResends(db: Database, read: Calls, checks: readonly Check<never>[]): Promise<Draft[]> {
   const columns = checks.flatMap((check, index) =>
-    Object.entries(check.measures).map(([name, measure]) => sql`${measure} AS ${raw(`m${index}_${name}`)}`),
+    Object.entries<Sql>(check.measures).map(([name, measure]) => sql`${measure} AS ${raw(`m${index}_${name}`)}`),
   )
-  // A duplicate of a span follows its twin rather than the attempt before, so it falls away without FINAL's cost.
-  const rows = await scope.db.query<Row>(sql`
-    SELECT ${SERIES_COLUMNS}, library, ${join(columns)}
-    FROM (
-      SELECT ${SERIES_COLUMNS}, library, call, correlation, recovered,
-        step.1 AS number,
-        toFloat64(if(step.4 >= 0, step.4, step.2 - before.3)) AS waited,
-        step.5 >= 0 AS is_planned,
-        if(is_planned, toFloat64(step.5), waited) AS chosen,
-        toFloat64(before.6) AS hint,
-        chosen >= 0 AND (hint = 0 OR ${cameEarly(sql`waited`, sql`hint`)}) AS is_own,
-        before.7 AS after_class, before.8 AS after_type, before.9 AS after_status, before.10 AS after_idempotent,
-        if(earlier.1 = number - 2 AND earlier.6 = 0 AND earlier.7 = after_class,
-          toFloat64(if(before.5 >= 0, before.5, if(before.4 >= 0, before.4, before.2 - earlier.3))), -1) AS chosen_before
-      FROM (
-        SELECT ${SERIES_COLUMNS}, library, cityHash64(sequence_id) AS call, any(correlation_id) AS correlation,
-          max(outcome = 'success') AS recovered,
-          arraySort(step -> step.1, groupArray((
-            attempt, toUnixTimestamp64Micro(start_time) / 1000, (toUnixTimestamp64Micro(start_time) + duration_us) / 1000,
-            ifNull(backoff_ms, -1), ifNull(planned_backoff_ms, -1), ifNull(retry_after_ms, 0),
-            error_class, toString(error_type), status_code, idempotent, outcome = 'success'
-          ))) AS steps
-        FROM attempts
-        WHERE ${startsInAny(scope.windows)} AND ${or(scope.filters.map(seriesCondition))}
-          AND folded = 0 AND (attempt > 1 OR outcome IN ('retry', 'failure'))
-        GROUP BY ${SERIES_COLUMNS}, library, call
-        HAVING length(steps) > 1
-      )
-      ARRAY JOIN steps AS step, arrayShiftRight(steps, 1) AS before, arrayShiftRight(steps, 2) AS earlier
-      WHERE number > 1 AND before.1 = number - 1 AND NOT before.11
-    )
+  const hasFolded = read.series.some(({ foldedRetries }) => foldedRetries > 0)
+  const resends = [recordedResends(read.calls), ...(hasFolded ? [foldedResends(read.attempts)] : [])]
+  const rows = await db.query<Row>(sql`
+    SELECT ${SERIES_COLUMNS}, library, max(inferred) AS anyInferred, ${LIBRARIES_IN_USE} AS libraries, ${join(columns)}
+    FROM (${join(resends, ' UNION ALL ')})
     GROUP BY ${SERIES_COLUMNS}, library`)
 
   return rows.flatMap((row) =>
     checks.flatMap((check, index) => {
       const measured = Object.fromEntries(Object.keys(check.measures).map((name) => [name, row[`m${index}_${name}`]]))
-      const verdict = check.judge(measured as never, row.library)
-      return verdict ? [{ ...subjectOf(row), ...verdict }] : []
+      const verdict = check.judge(measured as never, row.libraries)
+      return verdict ? [{ ...seriesOf(row), library: row.library, inferred: row.anyInferred > 0, ...verdict }] : []
     }),
   )
+}
+
+function recordedResends(calls: Sql): Sql {
+  const earlier = (column: string, by: number): Sql => raw(`arrayShiftRight(${column}, ${by})`)
+  return sql`
+    SELECT ${SERIES_COLUMNS}, library, library_version, inferred, toUInt32(1) AS amount, call, correlation_id, ending,
+      may_be_poll, number, waited, planned >= 0 AS is_planned, if(is_planned, planned, waited) AS chosen,
+      greatest(toFloat64(asked), 0) AS hint,
+      chosen >= 0 AND NOT may_be_poll AND (hint = 0 OR ${cameEarly(sql`waited`, sql`hint`)}) AS is_own,
+      after_class, after_type, after_status, after_idempotent,
+      if(earlier_number = number - 2 AND earlier_asked <= 0 AND earlier_class = after_class AND earlier_number > 0,
+        if(planned_before >= 0, planned_before, waited_before), -1) AS chosen_before,
+      toUInt64(0) AS folded_recoveries
+    FROM (
+      SELECT ${SERIES_COLUMNS}, library, library_version, inferred, correlation_id, ending, steps,
+        bitOr(cityHash64(sequence_id, steps[1].start_us), 1) AS call,
+        arrayMap((stated, start, end) -> if(stated >= 0, toFloat64(stated), (start - end) / 1000),
+          steps.backoff_ms, steps.start_us, ${earlier('steps.end_us', 1)}) AS waits,
+        CAST(steps.planned_backoff_ms, 'Array(Float64)') AS plans,
+        inferred AND ending != 'success' AND (ending != 'gave_up' OR steps[-1].attempt >= ${POLL_FROM})
+          AND arrayAvg(arrayPopFront(waits)) > 50
+          AND arrayReduce('stddevPop', arrayPopFront(waits)) < 0.2 * arrayAvg(arrayPopFront(waits)) AS may_be_poll
+      FROM ${calls}
+      WHERE length(steps) > 1
+    )
+    ARRAY JOIN steps.attempt AS number, waits AS waited, plans AS planned,
+      ${earlier('waits', 1)} AS waited_before, ${earlier('plans', 1)} AS planned_before,
+      ${earlier('steps.attempt', 1)} AS after_number, ${earlier('steps.outcome', 1)} AS after_outcome,
+      ${earlier('steps.retry_after_ms', 1)} AS asked, ${earlier('steps.error_class', 1)} AS after_class,
+      ${earlier('steps.error_type', 1)} AS after_type, ${earlier('steps.status_code', 1)} AS after_status,
+      ${earlier('steps.idempotent', 1)} AS after_idempotent,
+      ${earlier('steps.attempt', 2)} AS earlier_number, ${earlier('steps.retry_after_ms', 2)} AS earlier_asked,
+      ${earlier('steps.error_class', 2)} AS earlier_class
+    WHERE number > 1 AND after_number = number - 1 AND after_outcome != 'success'`
+}
+
+/** In the order of the columns above. */
+function foldedResends(attempts: Sql): Sql {
+  return sql`
+    SELECT ${SERIES_COLUMNS}, if(inferred, '', toString(library)), if(inferred, '', toString(library_version)),
+      toUInt8(inferred), folded, toUInt64(0), '', '', toUInt8(inferred), toUInt32(attempt + 1), -1., 0, -1., 0., 0,
+      toString(error_class), toString(error_type), status_code, toString(idempotent), -1., recoveries
+    FROM (
+      SELECT *, sumIf(folded, outcome = 'success') OVER (PARTITION BY ${SERIES_COLUMNS}) AS recoveries
+      FROM ${attempts} WHERE folded > 0 AND ${FAILED_OR_RETRY}
+    )
+    WHERE outcome = 'retry'`
 }

@@ -4,7 +4,6 @@ import { openTestStore, type PartialAttempt, record } from '../../store/test/ope
 import { review } from './review.ts'
 import { findingsSettingsSchema } from './settings.ts'
 import { call, fullJitter, NOT_FOUND, type Script, seeded, THROTTLED, UNAVAILABLE } from './test/traffic.ts'
-import { chooseWindows } from './windows.ts'
 
 const from = Math.floor(Date.now() / 3_600_000 - 3) * 3_600_000
 const to = from + 3_600_000
@@ -29,6 +28,7 @@ async function findingsOf(service: string, script: Partial<Script>, fields: Part
   return (await review(store, { from, to, series: [{ service }] })).findings
 }
 
+const P_RETRY = { library: 'p-retry', libraryVersion: '7.1.1' }
 const RESET: PartialAttempt = { errorType: 'ECONNRESET' }
 /** A fifth of the calls can never succeed; the rest need two attempts at most. */
 function poisoned(): Script['answer'] {
@@ -65,8 +65,8 @@ describe('a planted fault is found, and nothing else', () => {
   })
 
   it('speaks in the terms of the library', async () => {
-    const [futile] = await findingsOf('terms', { answer: poisoned(), maxAttempts: 5 }, { library: 'p-retry' })
-    expect(futile?.advice).toBe('Stop after 2 attempts with `retries: 1`.')
+    const [futile] = await findingsOf('terms', { answer: poisoned(), maxAttempts: 5 }, P_RETRY)
+    expect(futile?.advice).toBe('Stop after 2 attempts. With p-retry, set `retries: 1`.')
   })
 
   it('takes waits from the gaps between spans that state none', async () => {
@@ -136,7 +136,7 @@ describe('nested retries', () => {
     parent = '',
     depth = 0,
   ): PartialAttempt[] {
-    const fields = { environment, service: `tier-${depth}`, parentSequenceId: parent, library: 'p-retry' }
+    const fields = { environment, service: `tier-${depth}`, parentSequenceId: parent, ...P_RETRY }
     const script = { answer: () => UNAVAILABLE, wait: fullJitter(random, 1000), maxAttempts: limits[depth] }
     return call(random, time, fields, script).flatMap((attempt) => [
       attempt,
@@ -198,18 +198,4 @@ it('ranks by severity, and sets muted findings apart', async () => {
     muted: [{ kind: 'unsafe_retry', reason: 'deduplicated' }],
   })
   expect(findingsSettingsSchema.safeParse({ mute: [{ reason: 'everything' }] }).success).toBe(false)
-})
-
-it('keeps to its budget in a busy range, and still reads the one burst of a quiet series', async () => {
-  const range = { from: to, to: to + 3_600_000 }
-  const burst = to + 1_234_000
-  const script = { answer: () => UNAVAILABLE, wait: () => 0 }
-  await record(store, [
-    ...Array.from({ length: 7200 }, (_, index) => ({ service: 'busy', time: to + index * 500 })),
-    ...Array.from({ length: 10 }, () => call(random, burst, { service: 'quiet' }, script)).flat(),
-  ])
-  const { windows, share } = await chooseWindows(store, range, {}, 3600)
-  expect(share).toBeGreaterThan(0.4)
-  expect(share).toBeLessThanOrEqual(0.5)
-  expect(windows.some((window) => window.from <= burst && burst < window.to)).toBe(true)
 })

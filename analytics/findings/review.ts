@@ -1,46 +1,68 @@
+import { sumOf } from '../../model/lists.ts'
+import { ratio } from '../../model/numbers.ts'
 import type { Range } from '../../model/range.ts'
-import type { SeriesFilter } from '../../model/series.ts'
-import { inFilter, seriesKey } from '../../model/series.ts'
+import { type AttemptFilter, matchesSeries, type OperationSeries, seriesKey } from '../../model/series.ts'
 import { stableId } from '../../model/stable-id.ts'
+import type { DependencyHosts } from '../../model/teams.ts'
 import type { Store } from '../../store/index.ts'
-import type { Check, Draft, Scope } from './check.ts'
+import { readCalls } from '../../store/read/calls.ts'
+import type { Check, Draft } from './check.ts'
 import { futileAttempts } from './checks/futile-attempts.ts'
-import { nestedRetries } from './checks/nested-retries.ts'
 import { noBackoff } from './checks/no-backoff.ts'
 import { noJitter } from './checks/no-jitter.ts'
 import { permanentRetried } from './checks/permanent-retried.ts'
 import { retryAfterIgnored } from './checks/retry-after-ignored.ts'
 import { unbounded } from './checks/unbounded.ts'
 import { unsafeRetry } from './checks/unsafe-retry.ts'
+import { gapsIn } from './gaps.ts'
 import { FINDING_SEVERITIES } from './kinds.ts'
+import { searchNesting } from './nested/search.ts'
 import { checkResends } from './resends.ts'
 import type { Finding, FindingsResponse } from './schema.ts'
 import type { Mute } from './settings.ts'
-import { chooseWindows } from './windows.ts'
 
 const RESEND_CHECKS = [permanentRetried, unsafeRetry, noBackoff, noJitter, retryAfterIgnored, unbounded]
+const MAX_GAPS = 100
 
 export interface ReviewQuery extends Range {
   /** A series is reviewed if it matches any of these. */
-  series: SeriesFilter[]
+  series: AttemptFilter[]
+  /** From the configuration: which service answers at which hosts. */
+  dependencies?: readonly DependencyHosts[]
+  /** Replaces the reader's limit on the calls of one series. */
+  callLimit?: number
 }
 
 export type Review = Omit<FindingsResponse, 'from' | 'to'>
 
 export async function review(store: Store, query: ReviewQuery, mutes: readonly Mute[] = []): Promise<Review> {
-  const { from, to, series: filters } = query
-  const narrowest = filters.length === 1 ? filters[0] : undefined
-  const { windows, attempts, share } = await chooseWindows(store, { from, to }, narrowest ?? {})
-  const scope: Scope = { db: store.reads, windows, filters }
-  const drafts = await Promise.all([
-    checkResends(scope, RESEND_CHECKS as Check<never>[]),
-    nestedRetries(scope),
-    futileAttempts(scope),
+  const { from, to, series: filters, dependencies = [], callLimit } = query
+  const range = { from, to }
+  const read = await readCalls(store, { range, filters, limit: callLimit })
+  const [ofResends, futile, nesting] = await Promise.all([
+    checkResends(store.reads, read, RESEND_CHECKS as Check<never>[]),
+    futileAttempts(store.reads, read.attempts),
+    searchNesting(store, { range, filters, dependencies }),
   ])
 
-  const result: Review = { findings: [], muted: [], reviewed: { attempts, share } }
-  for (const finding of drafts.flat().map(identify).sort(byHarm)) {
-    const mute = mutes.find((entry) => (entry.kind ?? finding.kind) === finding.kind && inFilter(entry, finding))
+  const muteOf = (series: OperationSeries, kind?: Finding['kind']): Mute | undefined =>
+    mutes.find((mute) => (mute.kind ?? kind) === kind && matchesSeries(mute, series))
+  // What could only have given muted findings need not have been read.
+  const gaps = [...gapsIn(read, range), ...nesting.gaps].filter(
+    ({ series, reason }) => !series || !muteOf(series, reason === 'nesting' ? 'nested_retries' : undefined),
+  )
+  const attempts = sumOf(read.series, (counts) => counts.attempts)
+  const share =
+    1 -
+    (ratio(
+      sumOf(read.series, (counts) => counts.unreadAttempts),
+      attempts,
+    ) ?? 0)
+  const reviewed = { attempts, share, complete: gaps.length === 0, gaps: gaps.slice(0, MAX_GAPS) }
+
+  const result: Review = { findings: [], muted: [], reviewed }
+  for (const finding of [...ofResends, ...futile, ...nesting.drafts].map(identify).sort(byHarm)) {
+    const mute = muteOf(finding, finding.kind)
     if (mute) result.muted.push({ ...finding, reason: mute.reason ?? '' })
     else result.findings.push(finding)
   }

@@ -15,13 +15,14 @@ const layerSchema = z.object({
   keep: z.boolean().describe('True for the one layer that should go on retrying'),
 })
 
-const findingSchema = z
+export const findingSchema = z
   .object({
     id: z.string().describe('The same for one kind on one series, whatever the range'),
     kind: z.enum(FINDING_KINDS),
     severity: z.enum(FINDING_SEVERITIES),
     ...seriesFields,
-    library: z.string().describe('Empty where the spans name none'),
+    library: z.string().describe('Empty where the spans name none, or several'),
+    inferred: z.boolean().describe('True if some of these calls were tied together from their requests alone'),
     title: z.string(),
     summary: z.string(),
     advice: z.string().describe('Plain text, with code between backticks'),
@@ -32,10 +33,18 @@ const findingSchema = z
   })
   .meta({ id: 'Finding' })
 
-const reviewedSchema = z
+const gapSchema = z.object({
+  reason: z.enum(['sampled', 'folded', 'nesting', 'expired', 'unstored']),
+  series: z.object(seriesFields).optional(),
+  text: z.string(),
+})
+
+export const reviewedSchema = z
   .object({
     attempts: z.number().describe('Attempts in the range that match the filter'),
-    share: z.number().describe('The share of them that was read: 1, or less in a very busy range'),
+    share: z.number().describe('The share of them that was read: 1, or less after sampling or folding'),
+    complete: z.boolean().describe('True if everything was read. Only then does no finding mean no fault'),
+    gaps: z.array(gapSchema).describe('What could not be read, up to 100 entries'),
   })
   .meta({ id: 'Reviewed' })
 
@@ -52,7 +61,7 @@ const whatIfSchema = z
     timeBudgetMs: z.number().nullable(),
     retries: z.number(),
     failed: z.number(),
-    p95Ms: z.number().describe('Of whole calls, waits included'),
+    p95Ms: z.number().nullable().describe('Of whole calls, waits included. Null where no times are known'),
     retriesSaved: z.number(),
     retriesSavedShare: z.number(),
     extraFailed: z.number(),
@@ -78,6 +87,7 @@ export const policyResponseSchema = z.object({
 })
 
 export type Evidence = z.infer<typeof evidenceSchema>
+export type Gap = z.infer<typeof gapSchema>
 export type Layer = z.infer<typeof layerSchema>
 export type Finding = z.infer<typeof findingSchema>
 export type FindingsResponse = z.infer<typeof findingsResponseSchema>

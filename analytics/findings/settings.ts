@@ -2,15 +2,15 @@ import { z } from 'zod'
 import { textField } from '../../model/config-fields.ts'
 import { FINDING_KINDS } from './kinds.ts'
 
-const name = textField.optional()
+const pattern = textField.optional()
 
 const muteSchema = z
   .strictObject({
     kind: z.enum(FINDING_KINDS).optional(),
-    environment: name,
-    service: name,
-    dependency: name,
-    operation: name,
+    environment: pattern,
+    service: pattern,
+    dependency: pattern,
+    operation: pattern,
     reason: textField.optional(),
   })
   .refine(({ reason: _, ...matchers }) => Object.keys(matchers).length > 0, {

@@ -1,10 +1,10 @@
 import type { Range } from '../../model/range.ts'
-import type { OperationSeries, SeriesFilter } from '../../model/series.ts'
+import type { AttemptFilter, OperationSeries } from '../../model/series.ts'
 import { HOUR_MS } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import type { Store } from '../index.ts'
-import { SERIES_COLUMNS, seriesCondition } from '../series.ts'
-import { and, instant, or, raw, type Sql, sql } from '../sql.ts'
+import { attemptCondition, SERIES_COLUMNS } from '../series.ts'
+import { and, or, raw, type Sql, sql } from '../sql.ts'
 import { readWatermarks } from '../watermarks.ts'
 import { attemptsIn } from './attempts.ts'
 
@@ -16,7 +16,7 @@ const FOLLOW_MS = HOUR_MS
 export interface CallScope {
   range: Range
   /** A series is read if it matches any of these. */
-  filters: readonly SeriesFilter[]
+  filters: readonly AttemptFilter[]
   /** Replaces `CALL_LIMIT`. */
   limit?: number | undefined
 }
@@ -38,7 +38,7 @@ export interface Calls {
   /**
    * A relation with a row for each call with a failure. Its columns:
    *
-   * - the four of its series, `sequence_id`, `correlation_id`, `trace_id` and `parent_sequence_id`
+   * - the four of its series, `service_version`, `sequence_id`, `correlation_id`, `trace_id` and `parent_sequence_id`
    * - `inferred`; `library` and `library_version`, which are empty for an inferred call, since no library made it retry
    * - `weight`: how many calls it stands for, so count with `sum(weight)`
    * - `ending`: the outcome of its last attempt so far; `is_whole`: it has every attempt from the first to that one
@@ -71,6 +71,7 @@ const STEP_FIELDS = {
   own_correlation_id: ['String', 'own_correlation_id'],
   parent_sequence_id: ['String', 'parent_sequence_id'],
   inferred: ['UInt8', 'toUInt8(inferred)'],
+  service_version: ['String', 'toString(service_version)'],
   library: ['String', 'toString(library)'],
   library_version: ['String', 'toString(library_version)'],
 } as const
@@ -101,7 +102,7 @@ export async function readCalls(store: Pick<Store, 'intake' | 'reads'>, scope: C
     () => true,
     () => false,
   )
-  const matching = or(scope.filters.map(seriesCondition))
+  const matching = or(scope.filters.map(attemptCondition))
   const attempts = await attemptsIn(store, { ranges: [scope.range], where: matching })
   const later = await attemptsIn(store, {
     ranges: [{ from: scope.range.to, to: scope.range.to + FOLLOW_MS }],
@@ -119,9 +120,10 @@ export async function readCalls(store: Pick<Store, 'intake' | 'reads'>, scope: C
       : sql`transform(${SERIES_HASH}, ${sampled.map(({ hash }) => hash)}, ${sampled.map(({ oneIn }) => oneIn)}, 1)`
   const isSampled = sampled.length === 0 ? sql`1` : sql`cityHash64(sequence_id) % ${weight} = 0`
   const within = sql`(SELECT * FROM ${attempts} WHERE ${and([sql`folded = 0`, FAILED_OR_RETRY, isSampled])})`
+  // Most ranges end now, and are spared a second pass.
+  const calls = intoCalls(sequels.length === 0 ? within : withSequels(within, later), weight)
   return {
-    // Most ranges end now, and are spared a second pass.
-    calls: intoCalls(sequels.length === 0 ? within : withSequels(within, later), weight, scope.range),
+    calls: sql`(SELECT * FROM ${calls} WHERE steps[1].start_us < ${Math.round(scope.range.to * 1000)})`,
     attempts,
     series: counted.map(({ hash: _, ...counts }) => counts),
     keptFrom: watermarks.attempts,
@@ -153,13 +155,15 @@ function withSequels(within: Sql, later: Sql): Sql {
 }
 
 /**
+ * Makes a relation like `Calls.calls` from one of single attempts.
+ *
  * An ID's attempts are one call if their numbers rise, even across traces, as a queue's job does. If they do not, the
  * ID was used again: each trace is then taken by itself, unless every attempt has its own.
  */
-function intoCalls(attempts: Sql, weight: Sql, range: Range): Sql {
+export function intoCalls(attempts: Sql, weight = sql`1`): Sql {
   return sql`(
     SELECT ${SERIES_COLUMNS}, sequence_id, steps, ${weight} AS weight,
-      steps[1].trace_id AS trace_id, steps[1].parent_sequence_id AS parent_sequence_id,
+      steps[1].service_version AS service_version, steps[1].trace_id AS trace_id, steps[1].parent_sequence_id AS parent_sequence_id,
       if(steps[1].own_correlation_id = '', lower(hex(trace_id)), steps[1].own_correlation_id) AS correlation_id,
       has(steps.inferred, 1) AS inferred,
       if(inferred, '', steps[-1].library) AS library, if(inferred, '', steps[-1].library_version) AS library_version,
@@ -175,6 +179,5 @@ function intoCalls(attempts: Sql, weight: Sql, range: Range): Sql {
       (step, number, trace) -> step.attempt <= number OR (by_trace AND step.trace_id != trace),
       sorted, arrayShiftRight(sorted.attempt, 1), arrayShiftRight(sorted.trace_id, 1)
     ) AS steps
-    WHERE fromUnixTimestamp64Micro(steps[1].start_us, 'UTC') < ${instant(range.to)}
   )`
 }

@@ -1,98 +1,128 @@
 import { groupBy, sumOf } from '../../../model/lists.ts'
 import { countOf } from '../../../model/numbers.ts'
-import { seriesKey } from '../../../model/series.ts'
-import { startsInAny } from '../../../store/read/attempts.ts'
-import { SERIES_COLUMNS, seriesCondition } from '../../../store/series.ts'
-import { or, sql } from '../../../store/sql.ts'
-import { adviseLimit } from '../advice/advise.ts'
-import { type Draft, MAX_EXAMPLES, type Scope, SERIES_HASH, type Subject, subjectOf } from '../check.ts'
+import { type OperationSeries, seriesKey } from '../../../model/series.ts'
+import type { Database } from '../../../store/database.ts'
+import { SERIES_HASH } from '../../../store/read/calls.ts'
+import { SERIES_COLUMNS } from '../../../store/series.ts'
+import { type Sql, sql } from '../../../store/sql.ts'
+import { advise, LIBRARIES_IN_USE, type LibraryInUse } from '../advice/advise.ts'
+import { type Draft, examplesWhere, seriesOf, soleLibrary } from '../check.ts'
 
-/** Time is cut into spells of about this many calls, so that a quiet series is judged like a busy one. */
-const SPELL_CALLS = 10
-/** A spell is an outage when fewer of its calls than this succeed. Its two neighbours are set aside with it. */
+/** Time is cut into periods of about this many calls, so that a quiet series is judged like a busy one. */
+const PERIOD_CALLS = 10
+/** A period is an outage when fewer of its calls than this succeed. Its two neighbours are set aside with it. */
 const OUTAGE_BELOW = 0.4
-const MIN_SPELLS = 4
+const MIN_PERIODS = 4
 const MIN_CALLS = 20
 const MIN_ATTEMPTS = 30
 const FUTILE_UP_TO = 0.03
+const SUSPECT_UP_TO = 3 * FUTILE_UP_TO
 
-/** One attempt number of one series, outside outages. */
-interface Rung extends Subject {
+const NUMBER = sql`least(attempt, 50)`
+// Retries that ended in a permanent error are left out: they have a finding of their own.
+const IS_RETRY = sql`attempt > 1 AND error_class != 'permanent'`
+
+/** A series in which the retries of some number hardly ever succeed. */
+interface Suspect extends OperationSeries {
+  hash: number
+  libraries: LibraryInUse[]
+  anyInferred: number
+  /** Its retries of each number, outages included. */
+  totals: [number: number, attempts: number, successes: number][]
+}
+
+/** The attempts of one number in one series, outside outages. */
+interface NumberedAttempts extends OperationSeries {
   number: number
   attempts: number
   successes: number
-  spells: number
+  periods: number
   examples: string[]
 }
 
-export async function futileAttempts(scope: Scope): Promise<Draft[]> {
-  const ladders = groupBy(await readRungs(scope), seriesKey)
-  return [...ladders.values()].flatMap((ladder) => judge(ladder) ?? [])
+/** This needs only counts, so it reads every attempt and summary, however many calls failed. */
+export async function futileAttempts(db: Database, attempts: Sql): Promise<Draft[]> {
+  const suspects = await readSuspects(db, attempts)
+  // Most series are cleared by then, and the next query is costly even to plan.
+  if (suspects.length === 0) return []
+  const theirs = sql`(SELECT * FROM ${attempts} WHERE ${SERIES_HASH} IN ${suspects.map(({ hash }) => hash)})`
+  const bySeries = groupBy(await readOutsideOutages(db, theirs), seriesKey)
+  return suspects.flatMap((suspect) => judge(suspect, bySeries.get(seriesKey(suspect)) ?? []) ?? [])
 }
 
-function judge(ladder: Rung[]): Draft | undefined {
-  for (const [index, rung] of ladder.entries()) {
-    const attempts = sumOf(ladder.slice(index), (later) => later.attempts)
-    const successes = sumOf(ladder.slice(index), (later) => later.successes)
-    if (rung.attempts < MIN_CALLS || attempts < MIN_ATTEMPTS || rung.spells < MIN_SPELLS) return undefined
+function judge(series: Suspect, byNumber: NumberedAttempts[]): Draft | undefined {
+  for (const [index, { number, attempts: calls, periods, examples }] of byNumber.entries()) {
+    const attempts = sumOf(byNumber.slice(index), (later) => later.attempts)
+    const successes = sumOf(byNumber.slice(index), (later) => later.successes)
+    if (calls < MIN_CALLS || attempts < MIN_ATTEMPTS || periods < MIN_PERIODS) return undefined
     // Held against the calls that got this far, so that a long hopeless tail cannot hide an attempt that works.
-    if (successes > FUTILE_UP_TO * rung.attempts) continue
+    if (successes > FUTILE_UP_TO * calls || rescuesInOutages(series, number)) continue
     return {
-      ...subjectOf(rung),
+      ...seriesOf(series),
+      library: soleLibrary(series.libraries),
+      inferred: series.anyInferred > 0,
       kind: 'futile_attempts',
       severity: 'info',
       title: 'Late attempts almost never succeed',
-      summary: `Outside outages, ${countOf(rung.attempts, 'call')} reached attempt ${rung.number}. From there on they made ${countOf(attempts, 'attempt')}, of which ${successes || 'none'} succeeded.`,
-      advice: adviseLimit(rung.library, rung.number - 1),
+      summary: `Outside outages, ${countOf(calls, 'call')} reached attempt ${number}. From there on they made ${countOf(attempts, 'attempt')}, of which ${successes || 'none'} succeeded.`,
+      advice: advise(series.libraries, 'limit', number - 1),
       affected: attempts - successes,
       evidence: [
-        { label: 'First futile attempt', value: rung.number, unit: 'count' },
+        { label: 'First futile attempt', value: number, unit: 'count' },
         { label: 'Attempts from there on', value: attempts, unit: 'count' },
         { label: 'Share that succeeded', value: successes / attempts, unit: 'ratio' },
       ],
-      examples: rung.examples,
+      examples,
     }
   }
   return undefined
 }
 
-/** Retries that ended in a permanent error are left out: they have a finding of their own. */
-async function readRungs({ db, windows, filters }: Scope): Promise<Rung[]> {
-  const inScope = sql`${startsInAny(windows)} AND ${or(filters.map(seriesCondition))}`
-  const late = sql`attempt > 1 AND error_class != 'permanent'`
-  const inOrder = sql`PARTITION BY ${SERIES_COLUMNS} ORDER BY`
-  // In most series no retry looks futile even with outages counted, and the query below is costly even to plan.
-  const suspects = await db.query<{ hash: number }>(sql`
-    SELECT DISTINCT ${SERIES_HASH} AS hash FROM attempts WHERE ${inScope} AND ${late}
-    GROUP BY ${SERIES_COLUMNS}, attempt
-    HAVING sum(weight) >= ${MIN_CALLS} AND sumIf(weight, outcome = 'success') <= ${3 * FUTILE_UP_TO} * sum(weight)`)
-  if (suspects.length === 0) return []
-  return db.query<Rung>(sql`
-    SELECT ${SERIES_COLUMNS}, any(used) AS library, rung.1 AS number, sum(rung.2) AS attempts, sum(rung.3) AS successes,
-      uniqExact(spell) AS spells, groupUniqArrayIf(${MAX_EXAMPLES})(rung.4, rung.4 != '') AS examples
+/** Attempts that rescue many calls in a brown-out are not futile, even if they never help at other times. */
+function rescuesInOutages({ totals }: Suspect, from: number): boolean {
+  const reached = totals.find(([number]) => number === from)?.[1] ?? 0
+  return sumOf(totals, ([number, , successes]) => (number >= from ? successes : 0)) > SUSPECT_UP_TO * reached
+}
+
+function readSuspects(db: Database, attempts: Sql): Promise<Suspect[]> {
+  return db.query(sql`
+    SELECT ${SERIES_COLUMNS}, ${SERIES_HASH} AS hash, groupUniqArrayArray(in_use) AS libraries,
+      max(any_inferred) AS anyInferred, groupArray([toUInt64(number), tries, successes]) AS totals
     FROM (
-      SELECT ${SERIES_COLUMNS}, spell, any(used) AS used, groupArrayArray(rungs) AS rungs,
+      SELECT ${SERIES_COLUMNS}, ${NUMBER} AS number, ${LIBRARIES_IN_USE} AS in_use, max(toUInt8(inferred)) AS any_inferred,
+        sum(weight) AS tries, sumIf(weight, outcome = 'success') AS successes
+      FROM ${attempts} WHERE ${IS_RETRY}
+      GROUP BY ${SERIES_COLUMNS}, number
+    )
+    GROUP BY ${SERIES_COLUMNS}
+    HAVING max(tries >= ${MIN_CALLS} AND successes <= ${SUSPECT_UP_TO} * tries)`)
+}
+
+function readOutsideOutages(db: Database, attempts: Sql): Promise<NumberedAttempts[]> {
+  const inOrder = sql`PARTITION BY ${SERIES_COLUMNS} ORDER BY`
+  return db.query(sql`
+    SELECT ${SERIES_COLUMNS}, entry.1 AS number, sum(entry.2) AS attempts, sum(entry.3) AS successes,
+      uniqExact(period) AS periods, ${examplesWhere(sql`1`, sql`entry.4`)} AS examples
+    FROM (
+      SELECT ${SERIES_COLUMNS}, period, groupArrayArray(entries) AS entries,
         max(sum(succeeded) < ${OUTAGE_BELOW} * sum(calls))
-          OVER (${inOrder} spell ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING) AS near_outage
+          OVER (${inOrder} period ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING) AS near_outage
       FROM (
-        SELECT ${SERIES_COLUMNS}, second, any(used) AS used,
-          sumIf(tries, number = 1) AS calls, sum(wins) AS succeeded,
-          groupArrayIf((number, late_tries, wins, example), late_tries > 0) AS rungs,
-          intDiv(sum(calls) OVER (${inOrder} second), ${SPELL_CALLS}) AS spell
+        SELECT ${SERIES_COLUMNS}, second, sumIf(tries, number = 1) AS calls, sum(wins) AS succeeded,
+          groupArrayIf((number, retries, wins, example), retries > 0) AS entries,
+          intDiv(sum(calls) OVER (${inOrder} second), ${PERIOD_CALLS}) AS period
         FROM (
-          SELECT ${SERIES_COLUMNS}, toUnixTimestamp(start_time) AS second, least(attempt, 50) AS number,
-            any(library) AS used, sum(weight) AS tries, sumIf(weight, ${late}) AS late_tries,
-            sumIf(weight, outcome = 'success') AS wins,
-            anyIf(correlation_id, ${late} AND folded = 0 AND outcome != 'success') AS example
-          FROM attempts FINAL
-          WHERE ${inScope} AND ${SERIES_HASH} IN ${suspects.map(({ hash }) => hash)}
+          SELECT ${SERIES_COLUMNS}, toUnixTimestamp(start_time) AS second, ${NUMBER} AS number,
+            sum(weight) AS tries, sumIf(weight, ${IS_RETRY}) AS retries, sumIf(weight, outcome = 'success') AS wins,
+            minIf(correlation_id, ${IS_RETRY} AND folded = 0 AND outcome != 'success') AS example
+          FROM ${attempts}
           GROUP BY ${SERIES_COLUMNS}, second, number
         )
         GROUP BY ${SERIES_COLUMNS}, second
       )
-      GROUP BY ${SERIES_COLUMNS}, spell
+      GROUP BY ${SERIES_COLUMNS}, period
     )
-    ARRAY JOIN rungs AS rung
+    ARRAY JOIN entries AS entry
     WHERE NOT near_outage
     GROUP BY ${SERIES_COLUMNS}, number
     ORDER BY number`)

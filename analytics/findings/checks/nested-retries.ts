@@ -1,13 +1,12 @@
-import { groupBy } from '../../../model/lists.ts'
+import { distinct, groupBy } from '../../../model/lists.ts'
 import { countOf } from '../../../model/numbers.ts'
-import { inFilter, seriesKey } from '../../../model/series.ts'
-import { adviseLimit } from '../advice/advise.ts'
-import { type CallNode, readCallTrees } from '../call-trees.ts'
-import { type Draft, MAX_EXAMPLES, MIN_CALLS, type Scope, subjectOf } from '../check.ts'
+import { seriesKey } from '../../../model/series.ts'
+import { advise, type LibraryInUse } from '../advice/advise.ts'
+import { type Draft, MAX_EXAMPLES, MIN_CALLS, seriesOf, soleLibrary } from '../check.ts'
+import { type CallNode, MAX_DEPTH } from '../nested/call-trees.ts'
 import type { Layer } from '../schema.ts'
 
 const CRITICAL_MULTIPLE = 6
-const MAX_DEPTH = 16
 
 /** A path down a tree of calls, and how many attempts reached its end for one call at its top. */
 interface Path {
@@ -15,14 +14,14 @@ interface Path {
   multiple: number
 }
 
-export async function nestedRetries(scope: Scope): Promise<Draft[]> {
-  const found = (await readCallTrees(scope)).flatMap((root) => multiplying(root, 0))
+/** The chains that multiply in these trees of calls, if the review asked about any of their layers. */
+export function nestedRetries(trees: readonly CallNode[]): Draft[] {
+  const found = trees.flatMap((root) => multiplying(root, 0)).filter(({ nodes }) => nodes.some((node) => node.isAsked))
   const chains = groupBy(found, ({ nodes }) => nodes.map(seriesKey).join())
   const proven = [...chains].filter(([, paths]) => paths.length >= MIN_CALLS)
   return proven
     .filter(([key]) => !proven.some(([other]) => other !== key && other.includes(key)))
     .flatMap(([, paths]) => describe(paths) ?? [])
-    .filter(({ chain }) => chain?.some((layer) => scope.filters.some((filter) => inFilter(filter, layer))))
 }
 
 /** The paths that start at the outermost calls which repeated an inner call after it had used up its own retries. */
@@ -37,7 +36,7 @@ function pathsDown(node: CallNode, depth: number): Path[] {
   const paths = [...groups.values()].flatMap((children) => {
     const below = children.flatMap((child) => heaviest(pathsDown(child, depth + 1)) ?? [])
     const repeated = below.filter(({ nodes: [child], multiple }) => {
-      const wasRepeated = children.length > 1 && child !== undefined && child.firstStart < node.lastStart
+      const wasRepeated = children.length > 1 && (child?.starts[0] ?? Infinity) < (node.starts.at(-1) ?? 0)
       return multiple > 1 && child?.failed && (node.attempts === 1 || wasRepeated)
     })
     const worst = heaviest(repeated)
@@ -62,19 +61,24 @@ function mean(values: number[]): number {
 }
 
 function describe(paths: Path[]): Draft | undefined {
+  const librariesAt = (depth: number): LibraryInUse[] =>
+    paths.map(({ nodes }) => [nodes[depth]?.library ?? '', nodes[depth]?.libraryVersion ?? ''])
   const chain: Layer[] = (paths[0]?.nodes ?? []).map((node, depth, nodes) => ({
-    ...subjectOf(node),
+    ...seriesOf(node),
+    library: soleLibrary(librariesAt(depth)),
     attempts: tenths(mean(paths.map((path) => path.nodes[depth]?.attempts ?? 0))),
     keep: depth === nodes.length - 1,
   }))
   const [outer, inner] = [chain[0], chain.at(-1)]
   if (!outer || !inner) return undefined
   const multiple = mean(paths.map((path) => path.multiple))
-  const changes = chain
-    .filter((layer) => !layer.keep && layer.attempts > 1)
-    .map((layer) => `In ${name(layer)}: ${adviseLimit(layer.library, 1)}`)
+  const changes = chain.flatMap((layer, depth) =>
+    layer.keep || layer.attempts <= 1 ? [] : [`In ${name(layer)}: ${advise(librariesAt(depth), 'limit', 1)}`],
+  )
   return {
-    ...subjectOf(outer),
+    ...seriesOf(outer),
+    library: outer.library,
+    inferred: paths.some(({ nodes }) => nodes.some((node) => node.inferred)),
     kind: 'nested_retries',
     severity: multiple >= CRITICAL_MULTIPLE ? 'critical' : 'warning',
     title: 'Layers of retries multiply',
@@ -86,11 +90,14 @@ function describe(paths: Path[]): Draft | undefined {
       { label: 'Worst call', value: heaviest(paths)?.multiple ?? multiple, unit: 'times' },
       { label: 'Calls measured', value: paths.length, unit: 'count' },
     ],
-    examples: [...new Set(paths.flatMap((path) => path.nodes[0]?.correlation ?? []))].slice(0, MAX_EXAMPLES),
+    examples: distinct(paths.flatMap((path) => path.nodes[0]?.correlation ?? []))
+      .sort()
+      .slice(0, MAX_EXAMPLES),
     chain,
   }
 }
 
+/** Without backticks, which in advice would pass a sender's text off as code to copy. */
 function name({ service, operation, library }: Layer): string {
-  return `${service} ${operation}${library ? ` (${library})` : ''}`
+  return `${service} ${operation}${library ? ` (${library})` : ''}`.replaceAll('`', "'")
 }

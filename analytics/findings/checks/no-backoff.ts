@@ -1,13 +1,13 @@
 import { countOf, formatDuration, formatPercent } from '../../../model/numbers.ts'
 import { sql } from '../../../store/sql.ts'
-import { advise } from '../advice/advise.ts'
+import { advise, firstWait } from '../advice/advise.ts'
 import { type Check, callsWhere, examplesWhere, type Verdict } from '../check.ts'
 
 const MIN_WAITS = 10
 export const NEAR_ZERO_MS = 10
 const MOST = 0.8
 /** The least factor between a call's first two waits that counts as growth. Later waits may rightly sit at a cap. */
-const GROWTH = 1.25
+export const GROWTH = 1.25
 
 const instant = sql`is_own AND chosen <= ${NEAR_ZERO_MS}`
 const paired = sql`is_own AND number = 3 AND chosen_before >= 0`
@@ -20,7 +20,8 @@ interface Measured {
   laterInstant: number
   instantExamples: string[]
   pairs: number
-  first: number
+  /** Null without pairs. */
+  first: number | null
   second: number
   deviation: number
   pairExamples: string[]
@@ -40,9 +41,10 @@ export const noBackoff: Check<Measured> = {
     deviation: sql`stddevSampStableIf(chosen - ${GROWTH} * chosen_before, ${paired})`,
     pairExamples: examplesWhere(paired),
   },
-  judge(measured, library) {
+  judge(measured, libraries) {
     const found = nearZero(measured) ?? flat(measured)
-    return found && { kind: 'no_backoff', severity: 'warning', advice: advise(library, 'backOff'), ...found }
+    const advice = advise(libraries, 'backOff', firstWait(measured.first ?? 0))
+    return found && { kind: 'no_backoff', severity: 'warning', advice, ...found }
   },
 }
 
@@ -65,7 +67,8 @@ function nearZero({ waits, calls, instant, later, laterInstant, instantExamples 
 
 function flat({ pairs, first, second, deviation, pairExamples }: Measured): Found {
   // Jitter can make a few growing waits look flat, so the shortfall must exceed three standard errors.
-  if (pairs < MIN_WAITS || second + (3 * deviation) / Math.sqrt(pairs) >= GROWTH * first) return undefined
+  if (first === null || pairs < MIN_WAITS) return undefined
+  if (second + (3 * deviation) / Math.sqrt(pairs) >= GROWTH * first) return undefined
   return {
     title: 'Waits do not grow',
     summary: `In ${countOf(pairs, 'call')}, the first wait averaged ${formatDuration(first)} and the second ${formatDuration(second)}, so the load does not ease while failures last.`,

@@ -1,8 +1,8 @@
 import { countOf, formatDuration } from '../../../model/numbers.ts'
 import { sql } from '../../../store/sql.ts'
-import { advise } from '../advice/advise.ts'
-import { type Check, MAX_EXAMPLES } from '../check.ts'
-import { NEAR_ZERO_MS } from './no-backoff.ts'
+import { advise, firstWait } from '../advice/advise.ts'
+import { type Check, examplesWhere } from '../check.ts'
+import { GROWTH, NEAR_ZERO_MS } from './no-backoff.ts'
 
 const MIN_WAITS = 10
 /** With fewer waits than this, random ones can bunch by chance, so they must lie closer still. */
@@ -16,16 +16,16 @@ export const noJitter: Check<{
   waits: ByAttempt<number>
   planned: ByAttempt<number>
   quantiles: ByAttempt<[number, number]>
-  examples: ByAttempt<string[]>
+  examples: string[]
 }> = {
   measures: {
     waits: sql`sumMapIf(map(number, toUInt32(1)), ${judged})`,
     planned: sql`minMapIf(map(number, toUInt8(is_planned)), ${judged})`,
     // Timers only ever fire late, so the faster half of the waits is the least disturbed.
     quantiles: sql`quantilesExactMapIf(0.1, 0.6)(map(number, chosen), ${judged})`,
-    examples: sql`groupUniqArrayMapIf(${MAX_EXAMPLES})(map(number, correlation), ${judged})`,
+    examples: examplesWhere(judged),
   },
-  judge({ waits, planned, quantiles, examples }, library) {
+  judge({ waits, planned, quantiles, examples }, libraries) {
     const inStep = Object.entries(quantiles).flatMap(([attempt, [low, high]]) => {
       const calls = waits[attempt] ?? 0
       const noise = planned[attempt] ? 0.01 * high : Math.min(8 + 0.025 * high, 0.15 * high)
@@ -34,19 +34,22 @@ export const noJitter: Check<{
     })
     const [first] = inStep
     if (!first) return undefined
+    // Some libraries apply their cap after their jitter, which then cannot spread waits that sit at the cap.
+    const isLevel = inStep.some(({ wait }, index) => index > 0 && wait < GROWTH * first.wait)
+    const isCapped = Number(first.attempt) > 2
     return {
       kind: 'no_jitter',
       severity: 'warning',
       title: 'Waits have no jitter',
       summary: `${countOf(first.calls, 'call')} waited the same ${formatDuration(first.wait)} before attempt ${first.attempt}. Calls that fail together come back together.`,
-      advice: advise(library, 'jitter'),
+      advice: advise(isCapped ? [] : libraries, isLevel && !isCapped ? 'backOff' : 'jitter', firstWait(first.wait)),
       affected: inStep.reduce((sum, { calls }) => sum + calls, 0),
       evidence: [
         { label: `Waits before attempt ${first.attempt}`, value: first.calls, unit: 'count' },
         { label: 'Usual wait', value: first.wait, unit: 'ms' },
         { label: 'Half of them lie within', value: first.spread, unit: 'ms' },
       ],
-      examples: examples[first.attempt] ?? [],
+      examples,
     }
   },
 }

@@ -10,6 +10,7 @@ export const retryAfterIgnored: Check<{
   resends: number
   calls: number
   asked: number
+  longestAsked: number
   waited: number
   examples: string[]
 }> = {
@@ -18,17 +19,18 @@ export const retryAfterIgnored: Check<{
     resends: sql`countIf(${early})`,
     calls: callsWhere(early),
     asked: sql`medianExactIf(hint, ${early})`,
+    longestAsked: sql`ceil(maxIf(hint, ${early}))`,
     waited: sql`medianExactIf(greatest(waited, 0), ${early})`,
     examples: examplesWhere(early),
   },
-  judge({ hinted, resends, calls, asked, waited, examples }, library) {
+  judge({ hinted, resends, calls, asked, longestAsked, waited, examples }, libraries) {
     if (calls < MIN_CALLS) return undefined
     return {
       kind: 'retry_after_ignored',
       severity: 'warning',
       title: 'Retry-After is ignored',
       summary: `${countOf(resends, 'resend')} came before the server allowed it. It typically asked for ${formatDuration(asked)} and got ${formatDuration(waited)}.`,
-      advice: advise(library, 'honourHint'),
+      advice: advise(libraries, 'honourHint', longestAsked),
       affected: resends,
       evidence: [
         { label: 'Early resends', value: resends, unit: 'count' },

@@ -1,7 +1,7 @@
 import { countOf, formatDuration } from '../../../model/numbers.ts'
 import { sql } from '../../../store/sql.ts'
 import { advise } from '../advice/advise.ts'
-import { type Check, callsWhere, examplesWhere } from '../check.ts'
+import { type Check, callsWhere, examplesWhere, resendsWhere } from '../check.ts'
 
 const SENSIBLE_ATTEMPTS = 5
 const TOO_MANY_ATTEMPTS = 8
@@ -10,8 +10,9 @@ const TOO_LONG_MS = 61_000
 /** Lower than for other kinds, since each such call is plenty of evidence in itself. */
 const MIN_CALLS = 3
 
-const tooMany = sql`number >= ${TOO_MANY_ATTEMPTS}`
-const tooLong = sql`is_own AND chosen > ${TOO_LONG_MS}`
+const tooMany = sql`number >= ${TOO_MANY_ATTEMPTS} AND NOT may_be_poll`
+// Between the attempts of an inferred call, the program may have been doing something else.
+const tooLong = sql`is_own AND NOT inferred AND chosen > ${TOO_LONG_MS}`
 
 export const unbounded: Check<{
   longCalls: number
@@ -24,12 +25,12 @@ export const unbounded: Check<{
   measures: {
     longCalls: callsWhere(tooMany),
     slowCalls: callsWhere(tooLong),
-    mostAttempts: sql`max(number)`,
+    mostAttempts: sql`maxIf(number, NOT may_be_poll)`,
     longestWait: sql`maxIf(chosen, is_own)`,
-    affected: sql`countIf(number > ${SENSIBLE_ATTEMPTS} OR (${tooLong}))`,
-    examples: examplesWhere(sql`${tooMany} OR (${tooLong})`),
+    affected: resendsWhere(sql`(number > ${SENSIBLE_ATTEMPTS} AND NOT may_be_poll) OR (${tooLong})`),
+    examples: examplesWhere(sql`(${tooMany}) OR (${tooLong})`),
   },
-  judge({ longCalls, slowCalls, mostAttempts, longestWait, affected, examples }, library) {
+  judge({ longCalls, slowCalls, mostAttempts, longestWait, affected, examples }, libraries) {
     const facts = [
       longCalls >= MIN_CALLS &&
         `${countOf(longCalls, 'call')} made ${TOO_MANY_ATTEMPTS} attempts or more, up to ${mostAttempts}.`,
@@ -37,12 +38,16 @@ export const unbounded: Check<{
         `${countOf(slowCalls, 'call')} waited over a minute, up to ${formatDuration(longestWait)}, though no server asked for it.`,
     ].filter(Boolean)
     if (facts.length === 0) return undefined
+    const remedies = [
+      longCalls >= MIN_CALLS && advise(libraries, 'limit', SENSIBLE_ATTEMPTS),
+      slowCalls >= MIN_CALLS && advise(libraries, 'capWaits'),
+    ]
     return {
       kind: 'unbounded',
       severity: 'warning',
       title: 'Retrying goes on too long',
       summary: facts.join(' '),
-      advice: advise(library, 'bound'),
+      advice: remedies.filter(Boolean).join(' '),
       affected,
       evidence: [
         { label: `Calls with ${TOO_MANY_ATTEMPTS} attempts or more`, value: longCalls, unit: 'count' },

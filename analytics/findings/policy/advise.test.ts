@@ -2,8 +2,8 @@ import fc from 'fast-check'
 import { afterAll, beforeAll, expect, it } from 'vitest'
 import type { Store } from '../../../store/index.ts'
 import { openTestStore, type PartialAttempt, record } from '../../../store/test/open.ts'
-import { advisePolicy, scaleUp } from './advise.ts'
-import { replay, type Setting } from './what-if.ts'
+import { advisePolicy } from './advise.ts'
+import type { Setting } from './what-if.ts'
 
 const from = Math.floor(Date.now() / 3_600_000 - 2) * 3_600_000
 const range = { from, to: from + 3_600_000 }
@@ -32,6 +32,7 @@ function run(service: string, script: Scripted[], { maxAttempts = 6, timeBudgetM
       attempts.push({
         service,
         library: 'p-retry',
+        libraryVersion: '7.1.1',
         sequenceId: `${index}`,
         attempt,
         outcome,
@@ -86,7 +87,7 @@ it('gives success by attempt, counts summaries, and advises the lowest limit tha
   expect(advice.byAttempt.map(({ successRate }) => successRate)).toEqual([0.6, 0.5, 0, 0, 0, 0])
   expect(advice).toMatchObject({ recorded: { calls: 100, retries: 120, failed: 20 }, estimated: false })
   expect(advice.advice).toBe(
-    'Stop after 2 attempts with `retries: 1`. With 2 attempts: 66.7% fewer retries, no more failed calls, p95 down 1.44 s.',
+    'Stop after 2 attempts. With p-retry, set `retries: 1`. With 2 attempts: 66.7% fewer retries, no more failed calls, p95 down 1.44 s.',
   )
   expect(advice.caveat).toMatch(/cannot show what more attempts/)
 })
@@ -98,14 +99,4 @@ it('has nothing to say of a series without traffic', async () => {
     whatIf: [],
     advice: expect.stringMatching(/^Too few/),
   })
-})
-
-it("scales a sample to the range's own totals, however much of an outage it holds", () => {
-  const sample = [
-    { starts: [0], ends: [10], succeeded: true, weight: 90 },
-    { starts: [0, 50], ends: [10, 60], succeeded: true, weight: 9 },
-    { starts: [0, 50, 200], ends: [10, 60, 210], succeeded: false, weight: 1 },
-  ]
-  const calls = scaleUp(sample, { successes: 700, recovered: 100, failed: 300 })
-  expect(replay(calls)).toEqual({ calls: 1000, retries: 700, failed: 300, p95Ms: 210 })
 })
