@@ -69,14 +69,14 @@ it("finds no_backoff in axios-retry's defaults, and unsafe_retry on a POST", asy
   const client = axios.create({ proxy: false })
   watchAxiosRetry(originalAxiosRetry, axios)(client)
   const reads = await findingsAfter(20, () => client.get(url('read', '503')))
-  expect(reads).toMatchObject([{ kind: 'no_backoff', advice: expect.stringContaining('exponentialDelay') }])
+  expect(reads).toMatchObject([{ kind: 'no_backoff', library: 'axios-retry' }])
   const writes = await findingsAfter(20, () => client.post(url('write', 'reset')))
   expect(kinds(writes)).toEqual(['no_backoff', 'unsafe_retry'])
 })
 
 it("finds no_jitter in p-retry's defaults", async () => {
   const findings = await findingsAfter(40, () => loadWithPRetry('503'))
-  expect(findings).toMatchObject([{ kind: 'no_jitter', advice: expect.stringContaining('`randomize: true`') }])
+  expect(findings).toMatchObject([{ kind: 'no_jitter', library: 'p-retry' }])
 })
 
 it("finds retry_after_ignored in p-retry's defaults after a 429", async () => {

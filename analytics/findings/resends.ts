@@ -33,9 +33,10 @@ export async function checkResends(db: Database, read: Calls, checks: readonly C
   )
   const hasFolded = read.series.some(({ foldedRetries }) => foldedRetries > 0)
   const resends = [recordedResends(read.calls), ...(hasFolded ? [foldedResends(read.attempts)] : [])]
+  // As a view, the relation is not analysed anew for each mention of a column, which would take most of a second.
   const rows = await db.query<Row>(sql`
     SELECT ${SERIES_COLUMNS}, library, max(inferred) AS anyInferred, ${LIBRARIES_IN_USE} AS libraries, ${join(columns)}
-    FROM (${join(resends, ' UNION ALL ')})
+    FROM view(${join(resends, ' UNION ALL ')})
     GROUP BY ${SERIES_COLUMNS}, library`)
 
   return rows.flatMap((row) =>

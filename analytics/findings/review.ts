@@ -5,7 +5,7 @@ import { type AttemptFilter, matchesSeries, type OperationSeries, seriesKey } fr
 import { stableId } from '../../model/stable-id.ts'
 import type { DependencyHosts } from '../../model/teams.ts'
 import type { Store } from '../../store/index.ts'
-import { readCalls } from '../../store/read/calls.ts'
+import { type Calls, readCalls } from '../../store/read/calls.ts'
 import type { Check, Draft } from './check.ts'
 import { futileAttempts } from './checks/futile-attempts.ts'
 import { noBackoff } from './checks/no-backoff.ts'
@@ -16,9 +16,9 @@ import { unbounded } from './checks/unbounded.ts'
 import { unsafeRetry } from './checks/unsafe-retry.ts'
 import { gapsIn } from './gaps.ts'
 import { FINDING_SEVERITIES } from './kinds.ts'
-import { searchNesting } from './nested/search.ts'
+import { type NestingQuery, searchNesting } from './nested/search.ts'
 import { checkResends } from './resends.ts'
-import type { Finding, FindingsResponse } from './schema.ts'
+import type { Finding, FindingsResponse, Gap } from './schema.ts'
 import type { Mute } from './settings.ts'
 
 const RESEND_CHECKS = [permanentRetried, unsafeRetry, noBackoff, noJitter, retryAfterIgnored, unbounded]
@@ -39,16 +39,14 @@ export async function review(store: Store, query: ReviewQuery, mutes: readonly M
   const { from, to, series: filters, dependencies = [], callLimit } = query
   const range = { from, to }
   const read = await readCalls(store, { range, filters, limit: callLimit })
-  const [ofResends, futile, nesting] = await Promise.all([
-    checkResends(store.reads, read, RESEND_CHECKS as Check<never>[]),
-    futileAttempts(store.reads, read.attempts),
-    searchNesting(store, { range, filters, dependencies }),
-  ])
+  const found = read.series.some(({ hasFailures }) => hasFailures)
+    ? await runChecks(store, read, { range, filters, dependencies })
+    : { drafts: [], gaps: [] }
 
   const muteOf = (series: OperationSeries, kind?: Finding['kind']): Mute | undefined =>
     mutes.find((mute) => (mute.kind ?? kind) === kind && matchesSeries(mute, series))
   // What could only have given muted findings need not have been read.
-  const gaps = [...gapsIn(read, range), ...nesting.gaps].filter(
+  const gaps = [...gapsIn(read, range), ...found.gaps].filter(
     ({ series, reason }) => !series || !muteOf(series, reason === 'nesting' ? 'nested_retries' : undefined),
   )
   const attempts = sumOf(read.series, (counts) => counts.attempts)
@@ -61,12 +59,21 @@ export async function review(store: Store, query: ReviewQuery, mutes: readonly M
   const reviewed = { attempts, share, complete: gaps.length === 0, gaps: gaps.slice(0, MAX_GAPS) }
 
   const result: Review = { findings: [], muted: [], reviewed }
-  for (const finding of [...ofResends, ...futile, ...nesting.drafts].map(identify).sort(byHarm)) {
+  for (const finding of found.drafts.map(identify).sort(byHarm)) {
     const mute = muteOf(finding, finding.kind)
     if (mute) result.muted.push({ ...finding, reason: mute.reason ?? '' })
     else result.findings.push(finding)
   }
   return result
+}
+
+async function runChecks(store: Store, read: Calls, query: NestingQuery): Promise<{ drafts: Draft[]; gaps: Gap[] }> {
+  const [ofResends, futile, nesting] = await Promise.all([
+    checkResends(store.reads, read, RESEND_CHECKS as Check<never>[]),
+    futileAttempts(store.reads, read.attempts),
+    searchNesting(store, query),
+  ])
+  return { drafts: [...ofResends, ...futile, ...nesting.drafts], gaps: nesting.gaps }
 }
 
 function identify(draft: Draft): Finding {

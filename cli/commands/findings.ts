@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
 import { FINDING_SEVERITIES, type FindingSeverity } from '../../analytics/findings/kinds.ts'
-import type { Finding, FindingsResponse } from '../../analytics/findings/schema.ts'
+import type { FindingsResponse } from '../../analytics/findings/schema.ts'
 import { countOf, formatPercent } from '../../model/numbers.ts'
 import { getJson } from '../client/api.ts'
 import {
@@ -12,17 +12,21 @@ import {
   scopeOf,
   show,
   withScope,
+  withVersion,
 } from '../client/command.ts'
-import { moment, seriesLabel, wrap } from '../client/text.ts'
+import { moment } from '../client/text.ts'
+import { findingLines, gapLines } from '../views/findings.ts'
 
 const HELP = `Examples:
   retrylens findings --from now-24h
   retrylens findings --environment staging --from now-20m --fail-on warning
 
-Exit code: 0; 1 if --fail-on is hit; 2 if the service gave no answer, or --fail-on had no attempts to judge.`
+Exit code: 1 if --fail-on is hit. Otherwise 0, or 2 if the service gave no answer, or if --fail-on had no attempts to
+judge or could not read them all.`
 
 export function findingsCommand(): Command {
-  return withScope(clientCommand('findings', 'say what is wrong with the recorded retries, and what to set', HELP))
+  const command = clientCommand('findings', 'say what is wrong with the recorded retries, and what to set', HELP)
+  return withVersion(withScope(command))
     .addOption(
       new Option('--fail-on <severity>', 'exit with 1 on a finding this severe, or worse').choices(FINDING_SEVERITIES),
     )
@@ -42,6 +46,7 @@ function gate({ findings, reviewed }: FindingsResponse, failOn: FindingSeverity)
   // A run that sent nothing, or a mistyped filter, must not pass for a clean one.
   if (reviewed.attempts === 0)
     throw new CommandError('Nothing to judge: check the range, the filters and the exporter.')
+  if (!reviewed.complete) throw new CommandError('Cannot pass: some retries could not be read, as listed above.')
 }
 
 function view({ from, to, findings, muted, reviewed }: FindingsResponse): string[] {
@@ -49,18 +54,8 @@ function view({ from, to, findings, muted, reviewed }: FindingsResponse): string
   const sample = reviewed.share < 1 ? ` (${formatPercent(reviewed.share)} of them read)` : ''
   const hidden = muted.length > 0 ? ` ${muted.length} muted.` : ''
   return [
-    ...findings.flatMap(describe),
+    ...findings.flatMap(findingLines),
+    ...gapLines(reviewed.gaps),
     `${found} in ${countOf(reviewed.attempts, 'attempt')}${sample}, ${moment(from)} to ${moment(to)}.${hidden}`,
-  ]
-}
-
-function describe(finding: Finding): string[] {
-  return [
-    `${finding.severity.toUpperCase()}  ${finding.title} (${finding.kind})`,
-    `  ${seriesLabel(finding)}${finding.library ? `, ${finding.library}` : ''}`,
-    ...wrap(finding.summary, '  '),
-    ...wrap(`Fix: ${finding.advice}`, '  '),
-    ...(finding.examples.length > 0 ? [`  Examples: ${finding.examples.join(', ')}`] : []),
-    '',
   ]
 }

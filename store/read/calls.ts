@@ -24,6 +24,8 @@ export interface CallScope {
 /** What a series holds in the range, and how much of that is in the relation. The counts are exact. */
 export interface SeriesCounts extends OperationSeries {
   attempts: number
+  /** Whether any of those failed, or was a retry. */
+  hasFailures: boolean
   /** Calls with a failure that have spans of their own. */
   callsWithFailure: number
   /** 1 if all those calls are in the relation, and otherwise the weight of each one that is. */
@@ -135,6 +137,7 @@ function countSeries(db: Database, attempts: Sql, limit: number): Promise<(Serie
   // Where first attempts were folded, the second ones tell how many calls there are.
   return db.query(sql`
     SELECT ${SERIES_COLUMNS}, ${SERIES_HASH} AS hash, sum(weight) AS attempts,
+      toBool(max(${FAILED_OR_RETRY})) AS hasFailures,
       greatest(countIf(folded = 0 AND attempt = 1 AND outcome != 'success'), countIf(folded = 0 AND attempt = 2))
         AS callsWithFailure,
       greatest(1, ceil(callsWithFailure / ${limit})) AS oneIn,

@@ -9,8 +9,9 @@ import type { Range } from '../../state/range.ts'
 import { useQuery } from '../../state/use-query.ts'
 import { useFilter, useRange } from '../../state/view.ts'
 import { FindingItem } from './finding-item.tsx'
+import { Gaps } from './gaps.tsx'
 
-function FindingItems({ findings, pageParam }: { findings: Finding[]; pageParam: string }): VNode {
+export function FindingItems({ findings, pageParam }: { findings: Finding[]; pageParam: string }): VNode {
   const { shown, pager } = usePage(findings, pageParam)
   return (
     <>
@@ -25,8 +26,14 @@ function FindingItems({ findings, pageParam }: { findings: Finding[]; pageParam:
 }
 
 function describeReview({ findings, reviewed }: FindingsResponse): string {
-  const sample = reviewed.share < 1 ? `a sample of ${formatPercent(reviewed.share)} of ` : ''
+  const sample = reviewed.share < 1 ? `${formatPercent(reviewed.share)} of ` : ''
   return `${countOf(findings.length, 'finding')} from ${sample}${countOf(reviewed.attempts, 'attempt')}.`
+}
+
+function nothingFound({ attempts, complete }: FindingsResponse['reviewed']): string {
+  if (!complete) return 'Nothing was found in the part that could be read.'
+  if (attempts === 0) return 'There are no attempts to judge in this range.'
+  return 'No fault shows in these retries. A finding needs enough of them as evidence.'
 }
 
 export function FindingsPanel({ title, range }: { title: string; range: Range }): VNode {
@@ -34,11 +41,10 @@ export function FindingsPanel({ title, range }: { title: string; range: Range })
   return (
     <Panel title={title} hint={query.data && describeReview(query.data)}>
       <Loaded query={query}>
-        {({ findings, muted }) => (
+        {({ findings, muted, reviewed }) => (
           <>
-            {findings.length === 0 && (
-              <Empty>No fault shows in these retries. A finding needs enough of them as evidence.</Empty>
-            )}
+            <Gaps gaps={reviewed.gaps} />
+            {findings.length === 0 && <Empty>{nothingFound(reviewed)}</Empty>}
             <FindingItems findings={findings} pageParam="findingPage" />
             {muted.length > 0 && (
               <details>
