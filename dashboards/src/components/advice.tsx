@@ -11,7 +11,11 @@ export function Advice({ text }: { text: string }): VNode {
       <div class="row">
         {settings.length === 0 && <CopyButton text={text} label="Copy advice" />}
         {settings.map((code, index) => (
-          <CopyButton key={index} text={code} label={settings.length > 1 ? `Copy setting ${index + 1}` : 'Copy setting'} />
+          <CopyButton
+            key={index}
+            text={code}
+            label={settings.length > 1 ? `Copy setting ${index + 1}` : 'Copy setting'}
+          />
         ))}
       </div>
     </div>

@@ -27,7 +27,10 @@ export function FindingItem({ finding }: { finding: Finding & { reason?: string 
       <div class="item">
         <SeverityBadge severity={finding.severity} />
         <h3 class="item-text">
-          {finding.title} <span class="hint">{[finding.kind, finding.library, finding.inferred && 'inferred'].filter(Boolean).join(' · ')}</span>
+          {finding.title}{' '}
+          <span class="hint">
+            {[finding.kind, finding.library, finding.inferred && 'inferred'].filter(Boolean).join(' · ')}
+          </span>
         </h3>
         <SeriesLink of={finding} />
       </div>
