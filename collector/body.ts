@@ -1,75 +1,73 @@
 import type { IncomingMessage } from 'node:http'
-import { setImmediate } from 'node:timers/promises'
-import { gunzipSync } from 'node:zlib'
 import { LIMITS } from './limits.ts'
-import { busy, Refusal } from './refusal.ts'
+import { busy, Refusal, tooLarge } from './refusal.ts'
 
-const tooLarge = (): Refusal =>
-  new Refusal(
-    413,
-    `The body is larger than ${LIMITS.bodyBytes / 2 ** 20} MiB after decompression; send smaller batches.`,
-  )
+/** What a chunk takes besides its bytes. Without it, a body sent a byte at a time would look small. */
+const CHUNK_OVERHEAD = 256
+
+interface Upload {
+  held: number
+  began: number
+  refuse(refusal: Refusal): void
+}
 
 /** Receives bodies within one budget of memory. */
 export class BodyReader {
-  #receiving = 0
-  #lastTurn: Promise<void> = Promise.resolve()
+  #held = 0
+  readonly #unfinished = new Set<Upload>()
 
-  read(request: IncomingMessage): Promise<Buffer[]> {
-    if (Number(request.headers['content-length']) > LIMITS.bodyBytes) return Promise.reject(tooLarge())
+  /** The body counts against the budget until `use` is done with it. */
+  async read<Result>(request: IncomingMessage, use: (chunks: Buffer[]) => Promise<Result>): Promise<Result> {
+    if (Number(request.headers['content-length']) > LIMITS.bodyBytes) throw tooLarge()
+    const upload: Upload = { held: 0, began: performance.now(), refuse: () => {} }
+    try {
+      return await use(await this.#receive(request, upload))
+    } finally {
+      this.#release(upload)
+    }
+  }
+
+  #receive(request: IncomingMessage, upload: Upload): Promise<Buffer[]> {
     const chunks: Buffer[] = []
     let size = 0
-    return new Promise<Buffer[]>((resolve, reject) => {
+    this.#unfinished.add(upload)
+    return new Promise((resolve, reject) => {
       const take = (chunk: Buffer): void => {
         chunks.push(chunk)
         size += chunk.length
-        this.#receiving += chunk.length
-        const refusal =
-          size > LIMITS.bodyBytes ? tooLarge() : this.#receiving > LIMITS.receivingBytes ? busy() : undefined
-        if (!refusal) return
+        upload.held += chunk.length + CHUNK_OVERHEAD
+        this.#held += chunk.length + CHUNK_OVERHEAD
+        if (size > LIMITS.bodyBytes) upload.refuse(tooLarge())
+        else this.#makeRoom()
+      }
+      upload.refuse = (refusal) => {
         // The stream keeps flowing, so that the sender finishes writing and can read the answer.
         request.off('data', take)
         chunks.length = 0
+        this.#release(upload)
         reject(refusal)
       }
       request.on('data', take)
-      request.once('end', () => resolve(chunks))
-      request.once('close', () => request.complete || reject(new Refusal(400, 'The body was cut short.')))
-    })
-      .then((whole) => this.#nextTurn().then(() => whole))
-      .finally(() => {
-        this.#receiving -= size
+      request.once('end', () => {
+        this.#unfinished.delete(upload)
+        resolve(chunks)
       })
+      request.once('close', () => request.complete || upload.refuse(new Refusal(400, 'The body was cut short.')))
+    })
   }
 
-  /** One body is decoded in each turn of the event loop, so that queries and alerts do not wait behind a burst. */
-  #nextTurn(): Promise<void> {
-    this.#lastTurn = this.#lastTurn.then(() => setImmediate())
-    return this.#lastTurn
+  /** The upload that has held the most for the longest gives way, so that one which stalls holds up nobody. */
+  #makeRoom(): void {
+    while (this.#held > LIMITS.receivingBytes && this.#unfinished.size > 0) {
+      const now = performance.now()
+      const cost = ({ held, began }: Upload): number => held * (now - began)
+      ;[...this.#unfinished].reduce((worst, upload) => (cost(upload) > cost(worst) ? upload : worst)).refuse(busy())
+    }
   }
-}
 
-/** V8 answers many large allocations with full collections, so ordinary bodies all use this one. */
-const scratch = Buffer.allocUnsafeSlow(4 * 2 ** 20)
-
-function joined(chunks: Buffer[]): Buffer {
-  if (chunks.reduce((size, chunk) => size + chunk.length, 0) > scratch.length) return Buffer.concat(chunks)
-  let size = 0
-  for (const chunk of chunks) size += chunk.copy(scratch, size)
-  return scratch.subarray(0, size)
-}
-
-/** Uses up the chunks for the body's bytes, which last only until the next call: decoding is synchronous. */
-export function assemble(chunks: Buffer[], contentEncoding: string | undefined): Buffer {
-  // The request holds this list until it is answered, and chunks kept so long would need full collections.
-  const body = joined(chunks.splice(0))
-  const name = contentEncoding?.trim().toLowerCase() || 'identity'
-  if (name === 'identity') return body
-  if (name !== 'gzip') throw new Refusal(415, 'Content-Encoding must be gzip, or absent.')
-  try {
-    return gunzipSync(body, { maxOutputLength: LIMITS.bodyBytes, chunkSize: 256 * 1024 })
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') throw tooLarge()
-    throw new Refusal(400, `The body is not valid gzip: ${(error as Error).message}.`)
+  #release(upload: Upload): void {
+    this.#unfinished.delete(upload)
+    this.#held -= upload.held
+    upload.held = 0
   }
 }

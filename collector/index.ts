@@ -7,14 +7,16 @@ import type { Store } from '../store/index.ts'
 import { repeat } from '../store/repeat.ts'
 import { earliestOf } from '../store/write/batch.ts'
 import { Admission } from './admission.ts'
-import { assemble, BodyReader } from './body.ts'
+import { BodyReader } from './body.ts'
 import { Committer } from './committer.ts'
+import { DecodingQueue } from './decoding.ts'
 import { LIMITS } from './limits.ts'
 import { AttemptMapper } from './mapping.ts'
 import { collectorMetrics } from './metrics.ts'
 import { type Encoding, encodingOf, JSON_ENCODING, type PartialSuccess } from './otlp/encodings.ts'
-import { MalformedRequestError } from './otlp/span.ts'
+import { MalformedRequestError, RequestTooLargeError, type Steps } from './otlp/span.ts'
 import { busy, Refusal } from './refusal.ts'
+import { SenderNotes } from './sender-notes.ts'
 
 export interface CollectorOptions {
   store: Store
@@ -34,7 +36,15 @@ export interface Collector {
   stop(): Promise<void>
 }
 
+type Decoded = Pick<AttemptMapper, 'rejected' | 'rejections' | 'ignored' | 'senders' | 'partialSuccess'> & {
+  accepted: number
+  stored: Promise<void> | undefined
+}
+
 const REFRESH_MS = 10_000
+const NOTES_MS = 5000
+/** The sender's clock as it sent the request, in epoch ms. */
+const SENT_AT_HEADER = 'x-retrylens-sent-at'
 
 export async function startCollector(options: CollectorOptions): Promise<Collector> {
   const { store, onError } = options
@@ -51,7 +61,11 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   }
   const refreshing = repeat(() => admission.refresh().then(() => REFRESH_MS), onError)
 
+  const notes = new SenderNotes(store, options.log)
+  const noting = repeat(() => notes.save().then(() => NOTES_MS), onError)
+
   const bodies = new BodyReader()
+  const decoding = new DecodingQueue()
   const metrics = collectorMetrics(options.registry, () => committer.waitingAttempts)
   const committer: Committer = new Committer(async (batch) => {
     const observe = metrics.commitSeconds.startTimer()
@@ -66,32 +80,44 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     }
     // The resend is told which spans are too old.
     if (!(await store.cutoff.spares(earliestOf(block)))) {
-      throw new Refusal(503, 'Old attempts were being deleted as these spans were stored; send them again.')
+      throw new Refusal(503, 'Old attempts were being deleted as these spans were stored; send them again.', 'busy')
     }
   })
 
-  function ingest(request: IncomingMessage, encoding: Encoding): Promise<PartialSuccess | undefined> {
+  /** Only numbers wait for the commit. Holding the body or the attempts so long would double the garbage collector's work. */
+  function* decodeAndCommit(body: Buffer, encoding: Encoding): Steps<Decoded> {
     if (committer.isFull) throw busy()
-    return bodies.read(request).then((received) => {
-      if (committer.isFull) throw busy()
-      const body = assemble(received, request.headers['content-encoding'])
-      const mapper = new AttemptMapper(admission.registry, admission.window())
-      encoding.decode(body, mapper)
-      const { attempts, rejected, ignored, partialSuccess } = mapper
-      const accepted = attempts.length
-      // Only numbers wait for the commit. Holding the body or the attempts so long would double the garbage collector's work.
-      return (accepted > 0 ? committer.commit(attempts, body.length) : Promise.resolve()).then(() => {
-        metrics.accepted.inc(accepted)
-        metrics.rejected.inc(rejected)
-        metrics.ignored.inc(ignored)
-        return partialSuccess
-      })
-    })
+    const mapper = new AttemptMapper(admission.registry, admission.window())
+    yield* encoding.decode(body, mapper)
+    const { attempts, rejected, rejections, ignored, senders, partialSuccess } = mapper
+    const stored = attempts.length > 0 ? committer.commit(attempts, body.length) : undefined
+    return { stored, accepted: attempts.length, rejected, rejections, ignored, senders, partialSuccess }
+  }
+
+  async function ingest(request: IncomingMessage, encoding: Encoding): Promise<PartialSuccess | undefined> {
+    if (committer.isFull) throw busy()
+    const { headers, socket } = request
+    const sentAt = Number(headers[SENT_AT_HEADER])
+    const arrival = {
+      at: Date.now(),
+      sentAt: sentAt > 0 && sentAt < 2 ** 48 ? sentAt : undefined,
+      address: socket.remoteAddress ?? '',
+    }
+    const read = await bodies.read(request, (chunks) =>
+      decoding.run(chunks, headers['content-encoding'], (body) => decodeAndCommit(body, encoding)),
+    )
+    await Promise.all([read.stored, notes.note(read.senders, arrival).catch(onError)])
+    metrics.accepted.inc(read.accepted)
+    metrics.rejected.inc(read.rejected)
+    metrics.ignored.inc(read.ignored)
+    for (const [reason, spans] of read.rejections) store.refusals.note(reason, spans)
+    return read.partialSuccess
   }
 
   function toRefusal(error: unknown): Refusal {
     if (error instanceof Refusal) return error
     if (error instanceof MalformedRequestError) return new Refusal(400, error.message)
+    if (error instanceof RequestTooLargeError) return new Refusal(413, error.message)
     onError(error)
     // Never 500: clients drop their spans on that.
     return new Refusal(503, 'The spans could not be stored just now; send them again.')
@@ -111,7 +137,8 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
       if (!requested) throw new Refusal(415, 'Content-Type must be application/x-protobuf or application/json.')
       return answer(200, encoding.success(await ingest(c.env.incoming, encoding)))
     } catch (error) {
-      const { status, rpcCode, message } = toRefusal(error)
+      const { status, rpcCode, message, reason } = toRefusal(error)
+      if (reason) store.refusals.note(reason)
       return answer(status, encoding.failure(rpcCode, message))
     }
   })
@@ -123,7 +150,10 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
       if (lastWriteFailed) await store.intake.flush().then(() => store.writer.probe())
       lastWriteFailed = false
     },
-    stop: refreshing.stop,
+    async stop() {
+      await Promise.all([refreshing.stop(), noting.stop()])
+      await notes.save().catch(onError)
+    },
   }
 }
 

@@ -1,15 +1,21 @@
 import { hash } from 'node:crypto'
-import { ATTR, ERROR_CLASSES, OUTCOMES, STOP_REASONS } from '@retrylens/sdk/attributes'
+import { ATTR, ERROR_CLASSES, OUTCOMES, PROCESS_ATTR, STOP_REASONS } from '@retrylens/sdk/attributes'
+import { scrubMessage } from '@retrylens/sdk/scrub/index'
+import { toRfc3339 } from '../model/time.ts'
 import { type Attempt, BLANK_ATTEMPT } from '../store/write/attempt.ts'
+import type { RefusalReason } from '../store/write/refusals.ts'
+import { LIMITS } from './limits.ts'
 import type { PartialSuccess } from './otlp/encodings.ts'
-import { SLOT, type Span, type SpanVisitor, type Value } from './otlp/span.ts'
+import { RequestTooLargeError, SLOT, type Span, type SpanVisitor, type Value } from './otlp/span.ts'
+import type { Sender } from './sender.ts'
 import type { SeriesRegistry, ServiceSeries } from './series-registry.ts'
-import { amount, durations, id, MAX_MS, message, name, readStoredAttributes, text, whole, yesOrNo } from './values.ts'
+import { amount, durations, id, MAX_MS, name, readStoredAttributes, text, whole, yesOrNo } from './values.ts'
 
 const [NO_TRACE, NO_SPAN] = ['0'.repeat(32), '0'.repeat(16)]
 /** Sums of many such waits still fit a rollup's 64 bits. */
 const MAX_SUM_MS = 1e13
 const MAX_REASONS = 5
+const REPORTED = Object.values(PROCESS_ATTR)
 
 /** The times, in epoch milliseconds, between which an attempt may start. */
 export interface Window {
@@ -20,12 +26,17 @@ export interface Window {
 /** Turns one request's spans into attempts, and keeps the account of those it could not. Both encodings feed it. */
 export class AttemptMapper implements SpanVisitor {
   readonly attempts: Attempt[] = []
+  /** The resources that sent attempts or reported on their process. */
+  readonly senders: Sender[] = []
+  readonly rejections = new Map<RefusalReason, number>()
   rejected = 0
   ignored = 0
   readonly #reasons = new Set<string>()
   readonly #registry: SeriesRegistry
   readonly #window: Window
   #resource = new Map<string, Value>()
+  #resources = 0
+  #sender: Sender | undefined
   #service: ServiceSeries | undefined
   #version = ''
 
@@ -42,18 +53,20 @@ export class AttemptMapper implements SpanVisitor {
   }
 
   resource(attributes: Map<string, Value>): void {
+    if (++this.#resources > LIMITS.resources) throw tooMany(LIMITS.resources, 'resources')
     this.#resource = attributes
-    this.#service = undefined
+    this.#service = this.#sender = undefined
+    if (REPORTED.some((key) => attributes.has(key))) this.#sender = this.#addSender()
     this.#version = name(attributes.get('service.version'))
   }
 
   otherSpan(): void {
+    this.#checkCount()
     this.ignored++
   }
 
   unreadableSpan(reason: string): void {
-    this.rejected++
-    this.#note(`Rejected: ${reason}.`)
+    this.#reject('invalid', reason)
   }
 
   attempt(span: Span): void {
@@ -61,11 +74,14 @@ export class AttemptMapper implements SpanVisitor {
     const startUs = Math.round(span.startNs / 1000)
     const attempt = whole(values[SLOT.attempt])
     const count = values[SLOT.count] === undefined ? 1 : whole(values[SLOT.count])
-    const fault = this.#fault(span, startUs / 1000, attempt, count)
+    const fault = faultOf(span, attempt, count)
     if (fault) {
       this.unreadableSpan(fault)
       return
     }
+    const durationUs = Math.min(Math.max(Math.round(span.endNs / 1000) - startUs, 0) || 0, MAX_MS * 1000)
+    if (!this.#admits(startUs / 1000, durationUs / 1000)) return
+    this.#checkCount()
 
     const outcome = this.#oneOf(OUTCOMES, values[SLOT.outcome], ATTR.outcome) ?? (span.failed ? 'failure' : 'success')
     const sequenceId = id(values[SLOT.sequenceId])
@@ -77,7 +93,7 @@ export class AttemptMapper implements SpanVisitor {
     row.startUs = startUs
     row.traceId = span.traceId
     row.spanId = span.spanId
-    row.durationUs = Math.min(Math.max(Math.round(span.endNs / 1000) - startUs, 0) || 0, MAX_MS * 1000)
+    row.durationUs = durationUs
     // Known names have been cleaned before.
     row.series = this.#service.known(dependency, span.name) ?? this.#service.series(name(dependency), name(span.name))
     row.serviceVersion = this.#version
@@ -99,7 +115,7 @@ export class AttemptMapper implements SpanVisitor {
     }
     row.errorClass = this.#oneOf(ERROR_CLASSES, values[SLOT.errorClass], ATTR.errorClass) ?? 'unknown'
     row.errorType = name(values[SLOT.errorType])
-    row.errorMessage = message(statusMessage)
+    row.errorMessage = scrubMessage(statusMessage, row.series.operation)
   }
 
   #readSummary({ values }: Span, count: number, row: Attempt): void {
@@ -111,19 +127,35 @@ export class AttemptMapper implements SpanVisitor {
       this.#note(`Ignored: ${ATTR.durationsMs} must be pairs such as 12.5:40,18:3, for at most ${ATTR.count} attempts.`)
   }
 
-  #fault(span: Span, startMs: number, attempt: number, count: number): string | undefined {
-    if (span.traceId.length !== NO_TRACE.length || span.traceId === NO_TRACE)
-      return 'traceId must be 16 bytes (in JSON 32 hex digits, not base64), not all zero'
-    if (span.spanId.length !== NO_SPAN.length || span.spanId === NO_SPAN)
-      return 'spanId must be 8 bytes (in JSON 16 hex digits, not base64), not all zero'
-    if (attempt === 0) return `${ATTR.attempt} must be a whole number from 1`
-    if (count === 0) return `${ATTR.count} must be a whole number from 1`
-    if (!(startMs > 0)) return 'startTimeUnixNano is missing or not a number'
-    if (startMs > this.#window.to) return "startTimeUnixNano is more than an hour ahead; check the sender's clock"
-    if (startMs < this.#window.from) {
-      return `startTimeUnixNano is before ${new Date(this.#window.from).toISOString()}, outside the retention period`
-    }
-    return undefined
+  /** The sender's times are noted even if the span is rejected, since its clock may be the reason. */
+  #admits(startMs: number, durationMs: number): boolean {
+    this.#sender ??= this.#addSender()
+    this.#sender.lastStart = Math.max(this.#sender.lastStart, startMs)
+    this.#sender.lastEnd = Math.max(this.#sender.lastEnd, startMs + durationMs)
+    const { from, to } = this.#window
+    if (startMs >= from && startMs <= to) return true
+    if (startMs > to) this.#reject('ahead', "startTimeUnixNano is more than an hour ahead; check the sender's clock")
+    else this.#reject('too_old', `startTimeUnixNano is before ${toRfc3339(from)}, outside the retention period`)
+    return false
+  }
+
+  #reject(kind: RefusalReason, reason: string): void {
+    this.#checkCount()
+    this.rejected++
+    this.rejections.set(kind, (this.rejections.get(kind) ?? 0) + 1)
+    this.#note(`Rejected: ${reason}.`)
+  }
+
+  #checkCount(): void {
+    if (this.attempts.length + this.rejected + this.ignored >= LIMITS.spans) throw tooMany(LIMITS.spans, 'spans')
+  }
+
+  #addSender(): Sender {
+    this.#service ??= this.#findService()
+    const { environment, service } = this.#service
+    const sender = { environment, service, resource: this.#resource, lastStart: 0, lastEnd: 0 }
+    if (this.senders.length < LIMITS.sendersInRequest) this.senders.push(sender)
+    return sender
   }
 
   #findService(): ServiceSeries {
@@ -142,6 +174,21 @@ export class AttemptMapper implements SpanVisitor {
   #note(reason: string): void {
     if (this.#reasons.size < MAX_REASONS) this.#reasons.add(reason)
   }
+}
+
+function faultOf(span: Span, attempt: number, count: number): string | undefined {
+  if (span.traceId.length !== NO_TRACE.length || span.traceId === NO_TRACE)
+    return 'traceId must be 16 bytes (in JSON 32 hex digits, not base64), not all zero'
+  if (span.spanId.length !== NO_SPAN.length || span.spanId === NO_SPAN)
+    return 'spanId must be 8 bytes (in JSON 16 hex digits, not base64), not all zero'
+  if (attempt === 0) return `${ATTR.attempt} must be a whole number from 1`
+  if (count === 0) return `${ATTR.count} must be a whole number from 1`
+  if (!(span.startNs > 0 && span.startNs < 2 ** 64)) return 'startTimeUnixNano is missing or not a number'
+  return undefined
+}
+
+function tooMany(limit: number, things: string): RequestTooLargeError {
+  return new RequestTooLargeError(`The request has more than ${limit} ${things}; send smaller batches.`)
 }
 
 function impliedSequenceId({ traceId, parentSpanId, name }: Span): string {

@@ -5,16 +5,16 @@ import { LIMITS } from './limits.ts'
 
 /** The series of one service in one environment. */
 export class ServiceSeries {
-  readonly #environment: string
-  readonly #service: string
+  readonly environment: string
+  readonly service: string
   readonly #registry: SeriesRegistry
   readonly #byDependency = new Map<string, Map<string, OperationSeries>>()
   #count = 0
   #folding = false
 
   constructor(environment: string, service: string, registry: SeriesRegistry) {
-    this.#environment = environment
-    this.#service = service
+    this.environment = environment
+    this.service = service
     this.#registry = registry
   }
 
@@ -24,13 +24,13 @@ export class ServiceSeries {
 
   /** The series itself while there is room; then its dependency's catch-all; then the service's. */
   series(dependency: string, name: string): OperationSeries {
-    const operation = this.#registry.foldIds(`${this.#service} ${dependency}`, name)
+    const operation = this.#registry.foldIds(`${this.service} ${dependency}`, name)
     const known = this.known(dependency, operation)
     if (known) return known
     const { maxPerService, isFull } = this.#registry
     if (this.#count < maxPerService && !isFull) return this.#add(dependency, operation)
 
-    if (!this.#folding) this.#registry.onFolding(this.#environment, this.#service)
+    if (!this.#folding) this.#registry.onFolding(this.environment, this.service)
     this.#folding = true
     const keepsName =
       this.#byDependency.has(dependency) || (this.#count < maxPerService + LIMITS.foldedDependencies && !isFull)
@@ -39,7 +39,7 @@ export class ServiceSeries {
   }
 
   #add(dependency: string, operation: string): OperationSeries {
-    const series = { environment: this.#environment, service: this.#service, dependency, operation }
+    const series = { environment: this.environment, service: this.service, dependency, operation }
     const operations = this.#byDependency.get(dependency) ?? new Map<string, OperationSeries>()
     this.#byDependency.set(dependency, operations.set(operation, series))
     this.#count++

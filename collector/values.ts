@@ -1,22 +1,19 @@
+import { scrubName } from '@retrylens/sdk/scrub/index'
 import { type Attempt, MAX_ID_LENGTH } from '../store/write/attempt.ts'
 import { type Kinds, STORED_ATTRIBUTES } from '../store/write/attributes.ts'
 import { LIMITS } from './limits.ts'
 import { SLOT, type Span, type Value } from './otlp/span.ts'
-import { rememberingScrub } from './scrub.ts'
 
 /** Longer than any wait or attempt, and short enough for sums and histograms. */
 export const MAX_MS = 366 * 24 * 3600 * 1000
 const MAX_UINT32 = 2 ** 32 - 1
-
-const cleanName = rememberingScrub(LIMITS.nameLength, 'name')
-export const message = rememberingScrub(LIMITS.errorMessageLength, 'message')
 
 export function text(value: Value | undefined): string {
   return typeof value === 'string' ? value : value == null ? '' : String(value)
 }
 
 export function name(value: Value | undefined): string {
-  return cleanName(text(value))
+  return value === undefined ? '' : scrubName(text(value))
 }
 
 export function id(value: Value | undefined): string {

@@ -21,6 +21,7 @@ import { loadMigrations, migrate } from './schema/migrate.ts'
 import { sql } from './sql.ts'
 import { directIntake, type Intake } from './write/intake.ts'
 import { Journal } from './write/journal.ts'
+import { Refusals } from './write/refusals.ts'
 import { AttemptWriter } from './write/writer.ts'
 
 export interface StoreOptions {
@@ -50,6 +51,7 @@ export interface Store {
   intake: Intake
   writer: AttemptWriter
   rollups: RollupBuilder
+  refusals: Refusals
   cutoff: Cutoff
   clock: Clock
   figures(query: FiguresQuery, db?: Database): Promise<Figures>
@@ -122,6 +124,7 @@ async function assemble(engine: Engine, { dataDir, retention = DEFAULT_RETENTION
     intake,
     writer,
     rollups: new RollupBuilder(upkeep),
+    refusals: new Refusals(),
     cutoff: new Cutoff(writes, mode === 'server'),
     clock,
     figures: async (query, db = reads) => readFigures(db, await coverage(), query),

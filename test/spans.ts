@@ -17,6 +17,8 @@ export type SpanSpec = Partial<Record<keyof typeof ATTR, AttributeValue | undefi
   parentSpanId?: string
   message?: string
   attributes?: Record<string, AttributeValue>
+  /** Further attributes of its resource. */
+  resource?: Record<string, AttributeValue>
   /** Replaces fields of the OTLP span itself. */
   raw?: Record<string, unknown>
 }
@@ -65,6 +67,7 @@ export function otlpRequest(specs: readonly SpanSpec[]): { resourceSpans: object
       'service.name': service,
       'deployment.environment.name': environment,
       'service.version': version,
+      ...spec.resource,
     })
     const spans = resources.get(key) ?? []
     spans.push(toSpan(spec))

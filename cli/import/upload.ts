@@ -53,8 +53,10 @@ export class Upload {
     const url = urlOf(this.#options, '/v1/traces')
     const headers = { 'content-type': 'application/json', ...authorization(TOKEN) }
     const body = `{"resourceSpans":[${pieces.map((piece) => piece.json).join()}]}`
+    // Without our clock, old spans that come at a steady pace would look like those of a clock that is behind.
+    const stamped = (): Record<string, string> => ({ ...headers, 'x-retrylens-sent-at': String(Date.now()) })
     const response = await this.#policy
-      .retry(({ signal }) => fetch(url, { method: 'POST', headers, body, signal }), {
+      .retry(({ signal }) => fetch(url, { method: 'POST', headers: stamped(), body, signal }), {
         operation: 'import',
         idempotent: true,
         attemptTimeoutMs: TIMEOUT_MS,

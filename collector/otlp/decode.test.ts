@@ -14,7 +14,7 @@ const [attempts] = traffic(shape)
 
 function decode(contentType, bytes) {
   const mapper = new AttemptMapper(new SeriesRegistry(1000, () => {}), { from: start - 1000, to: start + 60_000 })
-  encodingOf(contentType).decode(Buffer.from(bytes), mapper)
+  Array.from(encodingOf(contentType).decode(Buffer.from(bytes), mapper))
   return mapper
 }
 

@@ -1,7 +1,7 @@
 import protobuf from 'protobufjs/minimal.js'
 import { decodeJson } from './json.ts'
 import { decodeProtobuf } from './protobuf.ts'
-import type { SpanVisitor } from './span.ts'
+import type { SpanVisitor, Steps } from './span.ts'
 
 export interface PartialSuccess {
   rejectedSpans: number
@@ -11,7 +11,7 @@ export interface PartialSuccess {
 /** OTLP answers in the encoding of the request. */
 export interface Encoding {
   contentType: string
-  decode(body: Buffer, visitor: SpanVisitor): void
+  decode(body: Buffer, visitor: SpanVisitor): Steps
   /** An ExportTraceServiceResponse. */
   success(partial: PartialSuccess | undefined): string | Uint8Array
   /** A google.rpc.Status. */

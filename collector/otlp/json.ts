@@ -1,11 +1,15 @@
+import { LIMITS } from '../limits.ts'
+import { outline } from './json-outline.ts'
 import { slotOfKey } from './key-table.ts'
 import {
   emptyValues,
   isAttempt,
   MalformedRequestError,
+  RESOURCE_KEYS,
   SLOT,
   type SpanVisitor,
   STATUS_ERROR,
+  type Steps,
   type Value,
 } from './span.ts'
 
@@ -16,37 +20,48 @@ const utf8 = new TextDecoder()
 const LONG_INT = /("intValue"\s*:\s*)(-?\d{16,})(?=\s*[,}])/g
 const IS_HEX = Uint8Array.from({ length: 128 }, (_, code) => Number(/[\da-f]/i.test(String.fromCharCode(code))))
 
-export function decodeJson(body: Buffer, visitor: SpanVisitor): void {
-  const request = parse(utf8.decode(body).replace(LONG_INT, '$1"$2"'))
+export function* decodeJson(body: Buffer, visitor: SpanVisitor): Steps {
+  const outlined = body.length > LIMITS.smallBodyBytes ? yield* outline(body) : undefined
+  const request = parse(utf8.decode(outlined ? Buffer.concat(outlined.parts) : body), !outlined)
+  /** The items of a resource's attributes or of a scope's spans, some at a time. */
+  function* itemsAt(parent: Json, field: string): Generator<unknown[]> {
+    const list = listAt(parent, field)
+    if (!outlined) yield list
+    else
+      for (const piece of outlined.lists[list[0] as number] ?? []) yield parse(`[${utf8.decode(piece)}]`) as unknown[]
+  }
+
+  if (!isObject(request)) throw new MalformedRequestError('The body must be a JSON object with resourceSpans.')
   if ('resource_spans' in request) {
     throw new MalformedRequestError(
       'OTLP/JSON names its fields in lowerCamelCase: send resourceSpans, not resource_spans.',
     )
   }
-  for (const resourceSpans of objectsAt(request, 'resourceSpans')) {
+  for (const resourceSpans of objects(listAt(request, 'resourceSpans'), 'resourceSpans')) {
     const attributes = new Map<string, Value>()
-    if (isObject(resourceSpans.resource)) {
-      for (const { key, value } of objectsAt(resourceSpans.resource, 'attributes'))
-        attributes.set(textOf(key), attributeValue(value))
+    for (const pairs of isObject(resourceSpans.resource) ? itemsAt(resourceSpans.resource, 'attributes') : []) {
+      for (const { key, value } of objects(pairs, 'attributes'))
+        if (RESOURCE_KEYS.has(key)) attributes.set(textOf(key), attributeValue(value))
+      yield
     }
     visitor.resource(attributes)
-    for (const scopeSpans of objectsAt(resourceSpans, 'scopeSpans')) {
-      for (const span of listAt(scopeSpans, 'spans')) visitSpan(span, visitor)
+    for (const scopeSpans of objects(listAt(resourceSpans, 'scopeSpans'), 'scopeSpans')) {
+      for (const spans of itemsAt(scopeSpans, 'spans')) {
+        for (const span of spans) visitSpan(span, visitor)
+        yield
+      }
     }
   }
 }
 
-function parse(text: string): Json {
-  let request: unknown
+function parse(text: string, isWholeBody = false): unknown {
   try {
-    request = JSON.parse(text)
+    return JSON.parse(text.replace(LONG_INT, '$1"$2"'))
   } catch (cause) {
     // The parser's message quotes the body, which may hold a secret.
-    const position = /at position \d+/.exec((cause as Error).message)?.[0]
+    const position = isWholeBody && /at position \d+/.exec((cause as Error).message)?.[0]
     throw new MalformedRequestError(`The body is not valid JSON${position ? ` ${position}` : ''}.`)
   }
-  if (!isObject(request)) throw new MalformedRequestError('The body must be a JSON object with resourceSpans.')
-  return request
 }
 
 function visitSpan(span: unknown, visitor: SpanVisitor): void {
@@ -113,8 +128,7 @@ function listAt(parent: Json, field: string): unknown[] {
   return list
 }
 
-function objectsAt(parent: Json, field: string): Json[] {
-  const list = listAt(parent, field)
+function objects(list: unknown[], field: string): Json[] {
   if (!list.every(isObject)) throw new MalformedRequestError(`${field} must be a list of objects.`)
   return list
 }

@@ -1,15 +1,19 @@
 import protobuf from 'protobufjs/minimal.js'
+import { LIMITS } from '../limits.ts'
 import { slotOfKeyBytes } from './key-table.ts'
 import { type Pair, PairMemo } from './pair-memo.ts'
 import {
   emptyValues,
   isAttempt,
   MalformedRequestError,
+  RESOURCE_KEYS,
+  RequestTooLargeError,
   SLOT,
   SLOT_OF_KEY,
   type Span,
   type SpanVisitor,
   STATUS_ERROR,
+  type Steps,
   type Value,
 } from './span.ts'
 import { repeatedText } from './text-cache.ts'
@@ -41,14 +45,16 @@ const VALUE_BOOL = varint(2)
 const VALUE_INT = varint(3)
 const VALUE_DOUBLE = fixed64(4)
 
+const STEP_BYTES = 32 * 1024
 const WORD = 2 ** 32
 const UNIQUE_SLOTS = new Set([SLOT.sequenceId, SLOT.parentSequenceId, SLOT.correlationId, SLOT.idempotencyKeyHash])
 const REPEATS = [...SLOT_OF_KEY.values()].map((slot) => !UNIQUE_SLOTS.has(slot))
 
-export function decodeProtobuf(body: Buffer, visitor: SpanVisitor): void {
+export function* decodeProtobuf(body: Buffer, visitor: SpanVisitor): Steps {
   try {
-    new RequestWalker(body, visitor).request()
+    yield* new RequestWalker(body, visitor).request()
   } catch (cause) {
+    if (cause instanceof RequestTooLargeError) throw cause
     throw new MalformedRequestError(`The body is not an OTLP protobuf message: ${(cause as Error).message}.`, { cause })
   }
 }
@@ -65,6 +71,8 @@ class RequestWalker {
   #keyEnd = 0
   #valueStart = 0
   #valueEnd = 0
+  /** Fields read since the last pause. */
+  #fields = 0
 
   constructor(bytes: Buffer, visitor: SpanVisitor) {
     this.#bytes = bytes
@@ -74,35 +82,55 @@ class RequestWalker {
     this.#memo = new PairMemo(this.#view)
   }
 
-  request(): void {
-    this.#each(REQUEST_RESOURCE_SPANS, this.#bytes.length, (end) => {
+  *request(): Steps {
+    const reader = this.#reader
+    let pauseAt = STEP_BYTES
+    for (let end = 0; this.#next(REQUEST_RESOURCE_SPANS, this.#bytes.length); reader.pos = end) {
+      end = this.#endOfField(this.#bytes.length)
       // Fields may come in any order, and the spans need their resource first.
-      const start = this.#reader.pos
-      const attributes = new Map<string, Value>()
-      this.#each(RESOURCE_SPANS_RESOURCE, end, (resourceEnd) =>
-        this.#each(RESOURCE_ATTRIBUTE, resourceEnd, (pairEnd) => {
-          this.#locatePair(pairEnd)
-          attributes.set(repeatedText(this.#bytes, this.#view, this.#keyStart, this.#keyEnd), this.#pairValue(true))
-        }),
-      )
-      this.#visitor.resource(attributes)
-      this.#reader.pos = start
-      this.#each(RESOURCE_SPANS_SCOPE_SPANS, end, (scopeEnd) =>
-        this.#each(SCOPE_SPANS_SPAN, scopeEnd, (spanEnd) => this.#guardedSpan(spanEnd)),
-      )
-    })
+      const start = reader.pos
+      this.#visitor.resource(this.#resource(end))
+      reader.pos = start
+      for (let scopeEnd = 0; this.#next(RESOURCE_SPANS_SCOPE_SPANS, end); reader.pos = scopeEnd) {
+        scopeEnd = this.#endOfField(end)
+        for (let spanEnd = 0; this.#next(SCOPE_SPANS_SPAN, scopeEnd); reader.pos = spanEnd) {
+          spanEnd = this.#endOfField(scopeEnd)
+          this.#guardedSpan(spanEnd)
+          if (spanEnd < pauseAt) continue
+          pauseAt = spanEnd + STEP_BYTES
+          this.#fields = 0
+          yield
+        }
+      }
+    }
   }
 
-  #each(wanted: number, end: number, read: (end: number) => void): void {
+  #resource(end: number): Map<string, Value> {
     const reader = this.#reader
-    while (reader.pos < end) {
+    const attributes = new Map<string, Value>()
+    for (let resourceEnd = 0; this.#next(RESOURCE_SPANS_RESOURCE, end); reader.pos = resourceEnd) {
+      resourceEnd = this.#endOfField(end)
+      for (let pairEnd = 0; this.#next(RESOURCE_ATTRIBUTE, resourceEnd); reader.pos = pairEnd) {
+        pairEnd = this.#endOfField(resourceEnd)
+        this.#locatePair(pairEnd)
+        const key = repeatedText(this.#bytes, this.#view, this.#keyStart, this.#keyEnd)
+        if (RESOURCE_KEYS.has(key)) attributes.set(key, this.#pairValue(true))
+      }
+    }
+    return attributes
+  }
+
+  /** Moves past the next tag of this kind; false when there is none before the end. */
+  #next(wanted: number, end: number): boolean {
+    while (this.#reader.pos < end) {
       const tag = this.#varint()
       if (tag === wanted) {
-        const innerEnd = this.#endOfField(end)
-        read(innerEnd)
-        reader.pos = innerEnd
-      } else this.#skip(tag, end)
+        this.#countField()
+        return true
+      }
+      this.#skip(tag, end)
     }
+    return false
   }
 
   #guardedSpan(end: number): void {
@@ -110,6 +138,7 @@ class RequestWalker {
     try {
       span = this.#span(end)
     } catch (error) {
+      if (error instanceof RequestTooLargeError) throw error
       this.#visitor.unreadableSpan(`its bytes are not a Span message (${(error as Error).message})`)
       return
     }
@@ -179,6 +208,7 @@ class RequestWalker {
   }
 
   #locatePair(end: number): void {
+    this.#countField()
     const reader = this.#reader
     this.#keyStart = this.#keyEnd = this.#valueStart = this.#valueEnd = 0
     while (reader.pos < end) {
@@ -250,7 +280,14 @@ class RequestWalker {
     return end
   }
 
+  #countField(): void {
+    if (++this.#fields > LIMITS.valuesAtOnce) {
+      throw new RequestTooLargeError('The body has far more fields than any batch of spans; send smaller batches.')
+    }
+  }
+
   #skip(tag: number, limit: number): void {
+    this.#countField()
     const wireType = tag & 7
     if (wireType === 2) this.#reader.pos = this.#endOfField(limit)
     else if (tag < 8 || wireType === 3) throw new RangeError('a field has a number or type that OTLP never uses')

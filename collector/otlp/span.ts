@@ -1,4 +1,4 @@
-import { ATTR } from '@retrylens/sdk/attributes'
+import { ATTR, PROCESS_ATTR } from '@retrylens/sdk/attributes'
 
 /** An attribute's value. An int too large for a double is its digits; lists, maps and bytes are null. */
 export type Value = string | number | boolean | null
@@ -11,6 +11,19 @@ export const SLOT = Object.fromEntries(Object.keys(KEYS).map((name, slot) => [na
   number
 >
 export const SLOT_OF_KEY = new Map<string, number>(Object.values(KEYS).map((key, slot) => [key, slot]))
+
+/** The attributes that name a sender's machine, best first. */
+export const HOST_KEYS = ['host.name', 'k8s.pod.name', 'service.instance.id']
+
+/** The attributes of a resource that we use. */
+export const RESOURCE_KEYS = new Set<unknown>([
+  'service.name',
+  'service.version',
+  'deployment.environment.name',
+  'deployment.environment',
+  ...HOST_KEYS,
+  ...Object.values(PROCESS_ATTR),
+])
 
 /** A span as either encoding gives it, before any check. */
 export interface Span {
@@ -48,3 +61,9 @@ export const STATUS_ERROR = 2
 
 /** The request as a whole cannot be read. */
 export class MalformedRequestError extends Error {}
+
+/** Reading the request would take more than its share of memory or time. */
+export class RequestTooLargeError extends Error {}
+
+/** Work that can be paused at each `yield`. */
+export type Steps<Result = void> = Generator<void, Result>

@@ -28,7 +28,6 @@ function isDue({ table, ms }: Tier): Sql {
 /** Brings the rollups up to date with the marks that writers leave. Safe to repeat, interrupt or run twice at once. */
 export class RollupBuilder {
   readonly #db: Database
-  #version = 0
 
   constructor(db: Database) {
     this.#db = db
@@ -51,8 +50,11 @@ export class RollupBuilder {
 
     for (const [index, tier] of TIERS.entries()) {
       const starts = marks.filter(({ due }) => due[index]).map(({ start }) => floorTo(start * 1000, tier.ms))
-      const buckets = [...new Set(starts)].filter((bucket) => bucket >= keptFrom)
-      if (buckets.length > 0) await rebuild(this.#db, tier, buckets, await this.#nextVersion())
+      // A bucket that the watermark cuts is still whole in the tier below, unless that is the attempts.
+      const buckets = [...new Set(starts)].filter((bucket) =>
+        index === 0 ? bucket >= keptFrom : bucket + tier.ms > keptFrom,
+      )
+      if (buckets.length > 0) await rebuild(this.#db, tier, buckets)
     }
     await this.#db.insert(
       'dirty_buckets',
@@ -64,22 +66,6 @@ export class RollupBuilder {
       })),
     )
     return marks.length < MAX_MARKS
-  }
-
-  /**
-   * The database's clock, read just before each rebuild, so that one with a higher version has seen all that this one
-   * must cover, whichever process makes it. Stored versions guard against the clock's going back.
-   */
-  async #nextVersion(): Promise<number> {
-    if (this.#version === 0) {
-      const [stored] = await this.#db.query<{ newest: number }>(
-        sql`SELECT max(version) AS newest FROM rollup_10s WHERE bucket > now() - INTERVAL 1 DAY`,
-      )
-      this.#version = stored?.newest ?? 0
-    }
-    const [clock] = await this.#db.query<{ now: number }>(sql`SELECT toUnixTimestamp64Milli(now64()) AS now`)
-    this.#version = Math.max(this.#version + 1, clock?.now ?? 0)
-    return this.#version
   }
 }
 

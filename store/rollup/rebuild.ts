@@ -11,12 +11,13 @@ const SERIES = raw(SERIES_KEYS.join(', '))
 const ROWS_AT_ONCE = 100_000
 
 /** Recomputes whole buckets (their starts in epoch ms, in order) of one tier from the tier below, under a new version. */
-export async function rebuild(db: Database, tier: Tier, buckets: number[], version: number): Promise<void> {
+export async function rebuild(db: Database, tier: Tier, buckets: number[]): Promise<void> {
   const finer = TIERS[TIERS.indexOf(tier) - 1]
   const [source, time, measures] = finer
     ? [raw(finer.table), sql`bucket`, MEASURES_COMBINED]
     : [sql`attempts`, START_TIME, MEASURES_OF_ATTEMPTS]
   const table = raw(tier.table)
+  const version = await nextVersion(db, tier, buckets)
 
   const [size] =
     buckets.length > 2
@@ -43,6 +44,17 @@ export async function rebuild(db: Database, tier: Tier, buckets: number[], versi
     WHERE ${within(sql`bucket`, tier, buckets)}
     GROUP BY bucket, ${SERIES}
     HAVING max(version) < ${version}`)
+}
+
+/**
+ * The database's clock, read just before the rebuild, so that one with a higher version has seen all that this one
+ * must cover, whichever process makes it. Stored versions guard against a clock that was once ahead.
+ */
+async function nextVersion(db: Database, tier: Tier, buckets: number[]): Promise<number> {
+  const [row] = await db.query<{ next: number }>(sql`
+    SELECT greatest(toUInt64(toUnixTimestamp64Milli(now64())), max(version) + 1) AS next
+    FROM ${raw(tier.table)} WHERE ${within(sql`bucket`, tier, buckets)}`)
+  return row?.next ?? 0
 }
 
 function startOf(time: Sql, tier: Tier): Sql {

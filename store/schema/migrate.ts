@@ -1,10 +1,13 @@
 import { createHash } from 'node:crypto'
 import { readdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { MINUTE_MS } from '../../model/time.ts'
 import { type Database, StoreSetupError } from '../database.ts'
 import { packagePath } from '../package-root.ts'
 import { raw, sql } from '../sql.ts'
+import { reindex } from '../write/reindex.ts'
 import { parseStatements, render, type Statement } from './render.ts'
+import { replaceTable } from './replace-table.ts'
 
 export interface Migration {
   version: number
@@ -44,6 +47,7 @@ export async function loadMigrations(folder = packagePath('migrations')): Promis
  */
 export async function migrate(db: Database, migrations: Migration[], cluster: string | undefined): Promise<void> {
   const run = async (statement: Statement): Promise<void> => {
+    if (statement.replaces) return replaceTable(db, statement.replaces, statement, cluster)
     for (const text of render(statement, cluster)) await db.command(raw(text))
   }
   // An ordinary start sends no DDL, which on a cluster goes through Keeper to every node.
@@ -53,6 +57,10 @@ export async function migrate(db: Database, migrations: Migration[], cluster: st
   for (const { statements, ...entry } of migrations) {
     if (applied.some(({ version }) => version === entry.version)) continue
     for (const statement of statements) await run(statement)
+    // While the view was being made again, an older process may still have been storing attempts.
+    if (statements.some(({ replaces }) => replaces === 'attempts')) {
+      await reindex(db, { from: Date.now() - 2 * MINUTE_MS, to: Date.now() + MINUTE_MS })
+    }
     await db.insert('migrations', [entry])
   }
 }

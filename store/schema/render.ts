@@ -2,6 +2,8 @@ export interface Statement {
   text: string
   /** The sharding key of a CREATE TABLE, from the `-- shard by:` comment above it. */
   shardBy: string | undefined
+  /** The table whose rows and name a CREATE TABLE takes over, from a `-- replaces:` comment. */
+  replaces?: string | undefined
 }
 
 /** On a cluster, a table's own name is its Distributed front and this is the table that holds the rows. */
@@ -14,6 +16,7 @@ export function parseStatements(source: string): Statement[] {
     .map((chunk) => ({
       text: chunk.replace(/^\s*--.*$/gm, '').trim(),
       shardBy: /^-- shard by: (.+?)\s*$/m.exec(chunk)?.[1],
+      replaces: /^-- replaces: (\w+)/m.exec(chunk)?.[1],
     }))
     .filter(({ text }) => text !== '')
 }
@@ -46,6 +49,8 @@ ENGINE = Distributed('${cluster}', currentDatabase(), '${localName(name)}', ${sh
     const [, head, target = '', select, source = '', rest] = view
     return [`${head} ${onCluster} TO ${localName(target)}${select}${localName(source)}${rest}`]
   }
+
+  if (/^DROP VIEW IF EXISTS \w+$/.test(text)) return [`${text} ${onCluster}`]
 
   // A Distributed table has no settings, but columns of its own. It gets them last, when the shards can take them.
   const [, altered, change, kind] = /^ALTER TABLE (\w+)\s+((MODIFY SETTING|ADD COLUMN)\s.*)$/s.exec(text) ?? []
