@@ -102,7 +102,7 @@ describe('the official exporters', () => {
       attempts: [
         {
           attempt: 1,
-          outcome: 'failure',
+          outcome: 'retry',
           errorClass: 'unknown',
           errorMessage: 'naïve ☃',
           statusCode: 503,
