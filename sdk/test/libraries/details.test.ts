@@ -1,11 +1,10 @@
 import aws from '@aws-sdk/client-dynamodb/package.json' with { type: 'json' }
-import { test } from 'vitest'
-import type { Received } from '../sink.ts'
-import { startStage } from './run.ts'
+import { VERSION } from 'openai/version'
+import { expect, test } from 'vitest'
+import { gaveUp, retried, startStage, success, testCases } from './run.ts'
 
-const retried = (fields: Partial<Received> = {}) => ({ outcome: 'retry', ...fields })
-const gaveUp = (stopReason: string, fields: Partial<Received> = {}) => ({ outcome: 'gave_up', stopReason, ...fields })
-const success = (fields: Partial<Received> = {}) => ({ outcome: 'success', ...fields })
+/** Version 4 fetches with node-fetch, whose bodies cannot be read beside the client. */
+const UNPAID = VERSION.startsWith('4.') ? 'throttle' : 'permanent'
 const TIMEOUT = { errorClass: 'timeout' }
 
 const AXIOS = `
@@ -19,8 +18,7 @@ const ABORT = `
   const abortSoon = () => void setTimeout(() => controller.abort(), 300)
 `
 
-/** A program, and the attempts that it must be seen to make. */
-const CASES: Record<string, [string, object[]]> = {
+testCases({
   "p-retry's AbortError is a permanent stop, with the original error": [
     `import pRetry, { AbortError } from 'p-retry'
      await pRetry(function refuse() { throw new AbortError(new RangeError('no')) }).catch(ignore)`,
@@ -165,14 +163,40 @@ const CASES: Record<string, [string, object[]]> = {
      await new OpenAI({ baseURL: url, apiKey: 'dummy', fetch: hanging }).models.retrieve('stuck-1', { signal }).catch(ignore)`,
     [gaveUp('aborted')],
   ],
-}
-
-test.concurrent.for(Object.keys(CASES))('%s', async (name, context) => {
-  const [source, attempts] = CASES[name]
-  const { sink, program } = await startStage(context)
-  const { warnings } = await program(source)
-  context.expect(warnings).toEqual([])
-  context.expect(sink.attempts()).toMatchObject(attempts)
+  "got's cache hits are no attempts": [
+    `import got from 'got'
+     const cache = new Map()
+     for (let call = 0; call < 5; call++) await got(url + '/cached-1', { cache })`,
+    [success({ count: undefined })],
+  ],
+  'a body that breaks under ky is a failed attempt, however it is read': [
+    `import ky from 'ky'
+     await ky(url + '/cut-1').json().catch(ignore)
+     await (await ky(url + '/cut-2')).json().catch(ignore)`,
+    [1, 2].map(() => ({ outcome: 'gave_up', errorClass: 'transient', library: 'ky' })),
+  ],
+  'a loop around got with its retries off is one call': [
+    `import got from 'got'
+     while (!(await got(url + '/flaky-1', { retry: { limit: 0 } }).catch(ignore))) await new Promise((r) => setTimeout(r, 5))`,
+    [retried(), retried({ attempt: 2 }), success({ attempt: 3 })],
+  ],
+  'a loop around openai with its retries off is one call': [
+    `import OpenAI from 'openai'
+     const { models } = new OpenAI({ baseURL: url, apiKey: 'dummy', maxRetries: 0 })
+     while (!(await models.retrieve('flaky-1').catch(ignore))) await new Promise((r) => setTimeout(r, 5))`,
+    [retried(), retried({ attempt: 2 }), success({ attempt: 3 })],
+  ],
+  "openai's three answers of an unpaid bill have one class": [
+    `await (await client('openai'))('unpaid-1').catch(ignore)`,
+    [1, 2, 3].map((attempt) => ({ attempt, errorClass: UNPAID })),
+  ],
+  "an error's text loses the key that the operation hides": [
+    `import got from 'got'
+     const beforeError = [(error) => Object.assign(error, { message: 'k7Qz9 of ada@example.com: GET ' + error.options.url })]
+     await got(url + '/keys/k7Qz9', { hooks: { beforeError } }).catch(ignore)
+     await got(url + '/keys/k7Qz9').catch(ignore)`,
+    [1, 2].map(() => ({ operation: 'GET /keys/{id}', errorMessage: expect.not.stringMatching(/k7Qz9|ada@/) })),
+  ],
 })
 
 test.concurrent.for([

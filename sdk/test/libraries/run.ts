@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process'
 import { fileURLToPath } from 'node:url'
-import type { TestContext } from 'vitest'
-import { startSink } from '../sink.ts'
+import { type TestContext, test } from 'vitest'
+import { type Received, startSink } from '../sink.ts'
 import { startUpstream } from './upstream.ts'
 
 export const FIXTURES = fileURLToPath(new URL('.', import.meta.url))
@@ -37,15 +37,36 @@ export async function startStage({ onTestFinished }: TestContext) {
   }
 
   /** Runs an ES module under `register`. It has `url` for the upstream, and `client(name)` for one of clients.cjs. */
-  const program = (source: string, variables?: Record<string, string>) => {
+  const program = (source: string, variables?: Record<string, string>, cwd?: string) => {
     const preamble = `
-      import clients from './clients.cjs'
+      import clients from '${new URL('clients.cjs', import.meta.url)}'
       const url = process.env.UPSTREAM
       const client = (name) => clients[name]({ load: (name) => import(name), url })
       const ignore = () => {}
     `
-    return node([...REGISTER, '--input-type=module', '--eval', preamble + source], variables)
+    return node([...REGISTER, '--input-type=module', '--eval', preamble + source], variables, cwd)
   }
 
   return { sink, upstream, node, program }
+}
+
+export const retried = (fields: Partial<Received> = {}) => ({ outcome: 'retry', ...fields })
+export const gaveUp = (stopReason: string, fields: Partial<Received> = {}) => ({
+  outcome: 'gave_up',
+  stopReason,
+  ...fields,
+})
+export const success = (fields: Partial<Received> = {}) => ({ outcome: 'success', ...fields })
+
+/** A program, and the attempts that it must be seen to make. */
+export type Cases = Record<string, [source: string, attempts: object[]]>
+
+export function testCases(cases: Cases, cwd?: string) {
+  test.concurrent.for(Object.keys(cases))('%s', async (name, context) => {
+    const [source, attempts] = cases[name]
+    const { sink, program } = await startStage(context)
+    const { warnings } = await program(source, {}, cwd)
+    context.expect(warnings).toEqual([])
+    context.expect(sink.attempts()).toMatchObject(attempts)
+  })
 }

@@ -19,6 +19,10 @@ const SCRIPTS: Record<string, Answer[]> = {
   slow: ['hang', 200],
   stuck: ['hang'],
   cut: ['cut', 200],
+  cached: [200],
+  unpaid: [429],
+  unchanged: [304],
+  elsewhere: [301, 200],
   capacity: [400, 200],
 }
 /** A call names itself in its path or body, as `flaky-7`. */
@@ -51,13 +55,18 @@ export async function startUpstream() {
       return void response.writeHead(200).write('{', () => request.socket.destroy())
     }
     if (answer === 302) response.setHeader('location', `/things/ok-${number}`)
-    if (answer === 429) response.setHeader('retry-after', '1').setHeader('stripe-should-retry', 'true')
+    if (answer === 301) response.setHeader('x-amz-bucket-region', 'eu-west-1')
+    if (kind === 'cached') response.setHeader('cache-control', 'max-age=600')
+    if (kind === 'throttled' && answer === 429)
+      response.setHeader('retry-after', '1').setHeader('stripe-should-retry', 'true')
     if (kind === 'page' && Number(number) % 3 < 2)
       response.setHeader('link', `<http://${headers.host}/page-${Number(number) + 1}>; rel="next"`)
     const __type = kind === 'capacity' ? 'ProvisionedThroughputExceededException' : 'ScriptedFailure'
-    const failure = { __type, message: 'scripted', error: { type: 'api_error', message: 'scripted' } }
+    const type = kind === 'unpaid' ? 'insufficient_quota' : 'api_error'
+    const failure = { __type, message: 'scripted', error: { type, message: 'scripted' } }
+    const choices = [{ message: { role: 'assistant', content: call } }]
     response.statusCode = answer
-    response.end(JSON.stringify(answer < 400 ? { id: call, Table: { TableName: call } } : failure))
+    response.end(JSON.stringify(answer < 400 ? { id: call, Table: { TableName: call }, choices } : failure))
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
   const host = `127.0.0.1:${(server.address() as AddressInfo).port}`
