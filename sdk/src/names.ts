@@ -11,7 +11,7 @@ export interface RequestNames {
 
 const MAX_PATH_LENGTH = 512
 
-const routes = new Routes((segment, before, isFolded) => templateSegment(segment, isFolded || expectsName(before)))
+const routes = new Routes(templateSegment, expectsName)
 
 function namesOf(host: string, method: string | undefined, path: string): RequestNames {
   const end = path.search(/[?#]/)

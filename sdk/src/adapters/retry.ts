@@ -82,7 +82,12 @@ function standInFor(work: Work, loop: Loop): Work {
       attempt.fail(error)
       conclude(attempt)
     }
-    return watch(() => attempt.run(() => work.apply(this, args)), returned, threw)
+    // The package ignores the result, so a lazy thenable, such as a query builder, must not be set off.
+    const run = (): unknown => {
+      const result = attempt.run(() => work.apply(this, args))
+      return result instanceof Promise ? result : undefined
+    }
+    return watch(run, returned, threw)
   }
 }
 

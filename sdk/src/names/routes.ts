@@ -5,14 +5,14 @@ interface Route {
   readonly path: string
   /** The longer routes, by their next segment. */
   longer: Map<string, Route>
-  /** The next segment has had too many values to be anything but an ID. */
+  /** The next segment is an ID, unless it is a route's word. */
   isFolded: boolean
   /** The operations' names, by method. Reusing a string spares every later look-up by that name its hashing. */
   readonly names: Map<string, string>
 }
 
-/** Decides what a segment becomes, given the path before it and whether that is known to be followed by IDs. */
-export type Template = (segment: string, before: string, isFolded: boolean) => string
+/** Decides what a segment becomes. */
+type Template = (segment: string, expectsId: boolean) => string
 
 const MAX_SEGMENTS = 8
 const MAX_ROUTES = 5000
@@ -32,12 +32,15 @@ function mostValuesAfter(path: string): number {
 /** Names operations, and learns for each host which segments of its paths have too many values to be routes. */
 export class Routes {
   private readonly template: Template
+  private readonly expectsId: (path: string) => boolean
   private readonly roots = new Map<string, Route>()
   /** As host and path. This outlives the routes, which are forgotten when there are too many. */
   private readonly folded = new Set<string>()
   private size = 0
 
-  constructor(template: Template) {
+  /** `expectsId` knows of paths that are followed by IDs before any has been seen. */
+  constructor(template: Template, expectsId = (_path: string): boolean => false) {
+    this.expectsId = expectsId
     this.template = template
   }
 
@@ -67,7 +70,7 @@ export class Routes {
   }
 
   private extend(host: string, route: Route, segment: string): Route {
-    let next = this.template(segment, route.path, route.isFolded)
+    let next = this.template(segment, route.isFolded)
     const known = route.longer.get(next)
     if (known) return known
     if (next !== ID && route.longer.size >= mostValuesAfter(route.path)) {
@@ -90,7 +93,8 @@ export class Routes {
   }
 
   private add(known: Map<string, Route>, key: string, host: string, path: string): Route {
-    const route = { path, longer: new Map(), isFolded: this.folded.has(host + path), names: new Map() }
+    const isFolded = this.expectsId(path) || this.folded.has(host + path)
+    const route = { path, longer: new Map(), isFolded, names: new Map() }
     known.set(key, route)
     this.size++
     return route
@@ -101,7 +105,7 @@ const REQUEST_NAME = new RegExp(`^([A-Z]{3,10}) ((?:/[^/?#\\s]*){1,${MAX_SEGMENT
 
 /** For operations that a sender has named already, such as `GET /users/alice`: only their number shows the IDs. */
 export function idFolder(): (host: string, operation: string) => string {
-  const routes = new Routes((segment, _before, isFolded) =>
+  const routes = new Routes((segment, isFolded) =>
     isFolded && !segment.startsWith(ID) && !isRouteWord(segment) ? ID : segment,
   )
   return (host, operation) => {

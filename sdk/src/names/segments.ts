@@ -48,13 +48,14 @@ export function expectsName(before: string): boolean {
   )
 }
 
+const templateWord = (word: string, expectsId: boolean): string =>
+  isFixed(word) && (!expectsId || isRouteWord(word)) ? word : ID
+
 /** The segment, or `{id}` if it does not read as words. Where IDs are expected, only a route's words stay. */
 export function templateSegment(segment: string, expectsId: boolean): string {
+  if (!segment.includes(':')) return templateWord(segment, expectsId)
   // A custom method follows its resource after a colon: `jobs/17:cancel`.
   const colon = segment.lastIndexOf(':')
-  const verb = colon < 0 ? '' : segment.slice(colon + 1)
-  if (colon >= 0 && (verb === '' || !isFixed(verb))) return ID
-  const resource = colon < 0 ? segment : segment.slice(0, colon)
-  const stays = isFixed(resource) && (!expectsId || isRouteWord(resource))
-  return (stays ? resource : ID) + (verb && `:${verb}`)
+  const verb = segment.slice(colon + 1)
+  return verb !== '' && isFixed(verb) ? `${templateWord(segment.slice(0, colon), expectsId)}:${verb}` : ID
 }

@@ -2,7 +2,9 @@ import { existsSync } from 'node:fs'
 import files from 'node:fs/promises'
 import Module, { type LoadFnOutput, syncBuiltinESMExports } from 'node:module'
 import threads from 'node:worker_threads'
+import { LIBRARIES } from './libraries.ts'
 import { patchLoaded } from './load.ts'
+import { lookFor } from './packages.ts'
 
 type Load = (url: string, context: object) => LoadFnOutput
 
@@ -51,7 +53,7 @@ function hookReading(): void {
 
 /** A bundle that includes this entry point has no such file. */
 function registerLoader(loader: URL, register = Module.register): void {
-  if (existsSync(loader)) register(loader)
+  if (existsSync(loader)) register(loader, { data: JSON.stringify(LIBRARIES) })
 }
 
 /** Once the application starts a loader thread of its own, the reading moves there, and so must we. */
@@ -77,5 +79,6 @@ export function hookEsm(loader: URL): void {
 
 /** With `--loader`, Node 20 starts that thread by itself, after `--require` scripts have run. */
 export function hookLoaderThread(): void {
+  lookFor(LIBRARIES)
   if (major === 20) hookReading()
 }

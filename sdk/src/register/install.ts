@@ -2,7 +2,8 @@ import Module, { createRequire } from 'node:module'
 import { reportFault } from '../recorder/index.ts'
 import { HAS_SYNCHRONOUS_HOOKS, hookEsm } from './esm.ts'
 import { hooks } from './hooks.ts'
-import { installedAt, patchOf } from './packages.ts'
+import { LIBRARIES } from './libraries.ts'
+import { installedAt, lookFor, patchOf } from './packages.ts'
 import { beforeRequiringEsm } from './required-esm.ts'
 import { HOOKS, patchSource } from './source.ts'
 
@@ -45,6 +46,7 @@ function hookLoadedEarlier(): void {
 export function installHooks(loader: URL): void {
   if (Symbol.for(HOOKS) in globalThis) return
   Object.defineProperty(globalThis, Symbol.for(HOOKS), { value: hooks })
+  lookFor(LIBRARIES)
   hookLoadedEarlier()
   hookCompiler()
   hookEsm(loader)

@@ -1,7 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Library } from '../adapters/library.ts'
-import { LIBRARIES } from './libraries.ts'
 
 export interface Manifest {
   name?: string
@@ -25,6 +24,13 @@ export interface Installed {
 const PACKAGE_ROOT = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+(?=[\\/])/
 const byRoot = new Map<string, Installed | undefined>()
 
+let known: Library[] = []
+
+/** Says which libraries to look for. The loader's thread is given them without their adapters, which it need not load. */
+export function lookFor(libraries: Library[]): void {
+  known = libraries
+}
+
 export function manifestIn(folder: string): Manifest | undefined {
   try {
     return JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'))
@@ -34,7 +40,7 @@ export function manifestIn(folder: string): Manifest | undefined {
 }
 
 export function libraryNamed(name: string | undefined): Library | undefined {
-  return LIBRARIES.find((library) => library.name === name)
+  return known.find((library) => library.name === name)
 }
 
 function inspect(root: string): Installed | undefined {

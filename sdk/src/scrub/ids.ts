@@ -43,16 +43,17 @@ function hide(text: string, id: string): string {
   )
 }
 
-/** Puts `{id}` for the IDs in every path in the text, and for those of `url` wherever the text repeats them. */
-export function hideIds(text: string, operation: string, url: string | undefined): string {
-  const hasPath = text.includes('/')
-  if (!hasPath && !url) return text
+/** Puts `{id}` for the IDs in every path in the text. */
+export function hidePathIds(text: string, operation: string): string {
+  if (!text.includes('/')) return text
   const named = segmentsOf(operation)
-  const clean = hasPath
-    ? text.replace(
-        PATH,
-        (_, before: string, path: string) => `${before}/${template(segmentsOf(path), named).join('/')}`,
-      )
-    : text
-  return url ? idsIn(url, named).reduce(hide, clean) : clean
+  return text.replace(
+    PATH,
+    (_, before: string, path: string) => `${before}/${template(segmentsOf(path), named).join('/')}`,
+  )
+}
+
+/** Puts `{id}` for the IDs of one request, wherever the text repeats them. */
+export function hideRequestIds(text: string, operation: string, url: string): string {
+  return idsIn(url, segmentsOf(operation)).reduce(hide, text)
 }

@@ -1,5 +1,5 @@
 /** Removes secrets and personal data from text. The SDK does so before it sends, and the collector for other senders. */
-import { hideIds } from './ids.ts'
+import { hidePathIds, hideRequestIds } from './ids.ts'
 import { hideSecrets, hideSecretsInName } from './secrets.ts'
 
 const MAX_NAME_LENGTH = 256
@@ -16,28 +16,29 @@ function scrub(text: string, maxLength: number, hide: (text: string) => string):
 }
 
 /** Names and error texts repeat, so the latest results are kept. */
-function remembering(maxLength: number, hide: (text: string) => string): (text: string) => string {
-  const known = new Map<string, string>()
-  return (text) => {
-    let clean = known.get(text)
-    if (clean === undefined) {
-      clean = scrub(text, maxLength, hide)
-      if (known.size >= REMEMBERED) known.clear()
-      if (text.length <= maxLength) known.set(text, clean)
-    }
-    return clean
-  }
+const cleanNames = new Map<string, string>()
+const cleanMessages = new Map<string, { operation: string; clean: string }>()
+
+function remember<T>(known: Map<string, T>, text: string, result: T): T {
+  if (known.size >= REMEMBERED) known.clear()
+  if (text.length <= MAX_MESSAGE_LENGTH) known.set(text, result)
+  return result
 }
 
 /** The name of a service, dependency, operation or error type, without the secrets that their form gives away. */
-export const scrubName: (name: string) => string = remembering(MAX_NAME_LENGTH, hideSecretsInName)
-
-const withoutSecrets = remembering(MAX_MESSAGE_LENGTH * 2, hideSecrets)
+export function scrubName(name: string): string {
+  return cleanNames.get(name) ?? remember(cleanNames, name, scrub(name, MAX_NAME_LENGTH, hideSecretsInName))
+}
 
 /** An error's text, without secrets and without the IDs that the name of its operation hides of the request's `url`. */
 export function scrubMessage(text = '', operation = '', url?: string | URL): string {
   if (text === '') return text
-  return scrub(withoutSecrets(text), MAX_MESSAGE_LENGTH, (clean) => hideIds(clean, operation, url?.toString()))
+  let known = cleanMessages.get(text)
+  if (known?.operation !== operation) {
+    const clean = scrub(text, MAX_MESSAGE_LENGTH, (start) => hidePathIds(hideSecrets(start), operation))
+    known = remember(cleanMessages, text, { operation, clean })
+  }
+  return url ? hideRequestIds(known.clean, operation, `${url}`) : known.clean
 }
 
 /** A line for our own log, where the paths of files must stay readable. */

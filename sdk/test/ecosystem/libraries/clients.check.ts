@@ -67,6 +67,10 @@ testCases(
         gaveUp('max_attempts'),
       ],
     ],
+    'retry leaves a thenable that its work returns alone': [
+      `${RETRY} await loop((operation, _, done) => (done(operation.retry()), { then: () => process.exit(1) }))`,
+      [success()],
+    ],
     'retry, out of time or stopped': [
       `${RETRY}
        await loop((operation, _, done) => setTimeout(() => done(operation.retry(new Error('slow'))), 20), { maxRetryTime: 1 })
