@@ -23,6 +23,8 @@ import { Argument, Command } from 'commander'
 import { LIBRARIES } from '../sdk/src/register/libraries.ts'
 
 const AWS_CLIENT = '@aws-sdk/client-dynamodb'
+/** The ecosystem's checks have packages of their own. */
+const LEFT_OUT = /[\\/](?:node_modules|ecosystem)$/
 const LIBRARY_TESTS = 'sdk/test/libraries'
 
 /** Earlier majors that are still widely installed. What a set does not name is as in package.json. */
@@ -46,6 +48,7 @@ const EARLIER: Record<string, Record<string, string>> = {
     openai: '4',
     '@anthropic-ai/sdk': '0.39',
     stripe: '12',
+    '@grpc/grpc-js': '1.9',
     [AWS_CLIENT]: '3.600.0',
   },
   between: { 'p-retry': '5', got: '12', stripe: '14' },
@@ -54,10 +57,10 @@ const EARLIER: Record<string, Record<string, string>> = {
 const root = fileURLToPath(new URL('..', import.meta.url))
 
 /** The project's dependencies that the SDK or its tests name, with their usual versions. */
-function neededPackages(): Record<string, string> {
+function neededPackages(project: string): Record<string, string> {
   const { dependencies, devDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
   const text = ['sdk/src', 'sdk/test']
-    .flatMap((folder) => readdirSync(join(root, folder), { recursive: true, withFileTypes: true }))
+    .flatMap((folder) => readdirSync(join(project, folder), { recursive: true, withFileTypes: true }))
     .filter((entry) => entry.isFile())
     .map((entry) => readFileSync(join(entry.parentPath, entry.name), 'utf8'))
     .join('\n')
@@ -76,11 +79,11 @@ function test(set: string, filters: string[], scratch: string): void {
   const run = (program: string, ...args: string[]): void =>
     void execFileSync(program, args, { cwd: project, stdio: 'inherit' })
   for (const path of ['sdk', 'test', 'tsconfig.json', 'vitest.config.ts']) {
-    cpSync(join(root, path), join(project, path), { recursive: true, filter: (from) => !from.endsWith('node_modules') })
+    cpSync(join(root, path), join(project, path), { recursive: true, filter: (from) => !LEFT_OUT.test(from) })
   }
   if (existsSync(join(root, '../shared'))) symlinkSync(join(root, '../shared'), join(scratch, 'shared'))
 
-  const usual = neededPackages()
+  const usual = neededPackages(project)
   const dependencies = { ...usual, ...(EARLIER[set] ?? newestOf(usual)) }
   writeFileSync(join(project, 'package.json'), JSON.stringify({ private: true, type: 'module', dependencies }))
   // An earlier library may name a peer that has moved on, as openai 4 does with zod.
