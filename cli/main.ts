@@ -6,6 +6,7 @@ import { StoreSetupError, StoreUnavailableError } from '../store/database.ts'
 import { alertsCommand } from './commands/alerts.ts'
 import { backupCommand, restoreCommand } from './commands/backup.ts'
 import { checkConfigCommand } from './commands/check-config.ts'
+import { compareCommand } from './commands/compare.ts'
 import { demoCommand } from './commands/demo.ts'
 import { findingsCommand } from './commands/findings.ts'
 import { importCommand } from './commands/import.ts'
@@ -29,6 +30,7 @@ program.addCommand(alertsCommand())
 program.addCommand(incidentsCommand())
 program.addCommand(reportCommand())
 program.addCommand(findingsCommand())
+program.addCommand(compareCommand())
 program.addCommand(importCommand())
 program.addCommand(checkConfigCommand())
 program.addCommand(backupCommand())

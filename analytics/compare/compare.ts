@@ -33,7 +33,10 @@ export async function compare(store: Store, config: Settings, query: CompareQuer
   const judgements = judgeAll(counted.map(({ periods }) => periods))
   const rows = counted
     .flatMap(({ periods: _, ...names }, index) => (judgements[index] ? { ...names, ...judgements[index] } : []))
-    .sort((a, b) => WORST_FIRST.indexOf(a.verdict) - WORST_FIRST.indexOf(b.verdict) || b.candidate.calls - a.candidate.calls)
+    .sort(
+      (a, b) =>
+        WORST_FIRST.indexOf(a.verdict) - WORST_FIRST.indexOf(b.verdict) || b.candidate.calls - a.candidate.calls,
+    )
   const verdict = overallVerdict(rows)
   return {
     ...rangeView(range),
@@ -48,13 +51,13 @@ export async function compare(store: Store, config: Settings, query: CompareQuer
   }
 }
 
-/** By default from a day before the later version first ran, or from the other's last day if it had stopped by then. */
+/** By default from a day before the later version first ran, or before the other's last day if it had stopped by then. */
 async function rangeOf(store: Store, query: CompareQuery): Promise<Range> {
   if (query.from) return resolveRange(query)
   const { to } = resolveRange(query)
   const times = await readVersionTimes(store, query, [query.baseline, query.candidate])
   const released = times.length > 0 ? Math.min(to, Math.max(...times.map(({ firstSeen }) => firstSeen))) : to
-  const from = Math.min(released - DAY_MS, ...times.map(({ lastDay }) => lastDay))
+  const from = Math.min(released, ...times.map(({ lastDay }) => lastDay)) - DAY_MS
   return { from: Math.max(from, (await store.reach()).from ?? 0), to: Math.max(to, from) }
 }
 
@@ -70,7 +73,8 @@ function summaryOf(query: CompareQuery, verdict: Verdict, rows: readonly Compari
 
   const withVerdict = (one: Verdict): ComparisonRow[] => rows.filter((row) => row.verdict === one)
   const on = listOf(distinct(withVerdict(verdict).map(({ dependency }) => dependencyName(dependency))))
-  if (verdict === 'unknown') return `There is too little evidence to compare ${service} ${candidate} with ${baseline} on ${on}.`
+  if (verdict === 'unknown')
+    return `There is too little evidence to compare ${service} ${candidate} with ${baseline} on ${on}.`
   const unjudged = withVerdict('unknown').length
   return [
     verdict === 'same'

@@ -34,7 +34,11 @@ export function tallyOf(periods: readonly Period[], side: Side): Tally {
 }
 
 export function merged(periods: readonly Period[]): Period {
-  return { time: periods[0]?.time ?? 0, baseline: tallyOf(periods, 'baseline'), candidate: tallyOf(periods, 'candidate') }
+  return {
+    time: periods[0]?.time ?? 0,
+    baseline: tallyOf(periods, 'baseline'),
+    candidate: tallyOf(periods, 'candidate'),
+  }
 }
 
 /** The periods in which both versions made calls. Where traffic is thin, neighbouring ones are joined. */
@@ -43,7 +47,9 @@ export function sharedPeriods(periods: readonly Period[]): Period[] {
   let waiting: Period[] = []
   for (const period of periods) {
     const hasBoth = (some: Period[]): boolean => SIDES.every((side) => some.some((one) => one[side].calls > 0))
-    waiting = hasBoth([period]) ? [period] : [...waiting.filter(({ time }) => period.time - time <= SAME_TIME_MS), period]
+    waiting = hasBoth([period])
+      ? [period]
+      : [...waiting.filter(({ time }) => period.time - time <= SAME_TIME_MS), period]
     if (!hasBoth(waiting)) continue
     shared.push(merged(waiting))
     waiting = []

@@ -13,6 +13,7 @@ import { refuseUnknownParameters } from '../unknown-parameters.ts'
 import { alertsRoutes } from './alerts.ts'
 import { backupRoutes } from './backup.ts'
 import { breakdownRoutes } from './breakdown.ts'
+import { compareRoutes } from './compare.ts'
 import { findingsRoutes } from './findings.ts'
 import { incidentsRoutes } from './incidents.ts'
 import { ratesRoutes } from './rates.ts'
@@ -43,6 +44,7 @@ export function createApi(deps: ApiDeps): OpenAPIHono {
   routes.route('/', alertsRoutes(deps))
   routes.route('/', incidentsRoutes(deps))
   routes.route('/', findingsRoutes(deps))
+  routes.route('/', compareRoutes(deps))
   routes.route('/', statusRoutes(deps))
   routes.route('/', settingsRoutes(deps))
   routes.route('/', backupRoutes(deps))

@@ -1,5 +1,11 @@
 import type { Command } from 'commander'
-import type { CompareQuery, Comparison, ComparisonRow, Verdict, VersionFigures } from '../../analytics/compare/schema.ts'
+import type {
+  CompareQuery,
+  Comparison,
+  ComparisonRow,
+  Verdict,
+  VersionFigures,
+} from '../../analytics/compare/schema.ts'
 import { countOf, type Formatter, formatCount, formatPercent } from '../../model/numbers.ts'
 import { shownName } from '../../model/words.ts'
 import { getJson } from '../client/api.ts'

@@ -3,6 +3,7 @@ import { AlertsPage } from '../pages/alerts/alerts-page.tsx'
 import { BacktestPage } from '../pages/alerts/backtest-page.tsx'
 import { RulesPage } from '../pages/alerts/rules-page.tsx'
 import { SilencesPage } from '../pages/alerts/silences-page.tsx'
+import { ComparePage } from '../pages/compare/compare-page.tsx'
 import { FindingsPage } from '../pages/findings/findings-page.tsx'
 import { IncidentPage } from '../pages/incidents/incident-page.tsx'
 import { IncidentsPage } from '../pages/incidents/incidents-page.tsx'
@@ -27,6 +28,7 @@ const PAGES: Record<string, () => VNode> = {
   '/alerts/rules': RulesPage,
   '/alerts/backtest': BacktestPage,
   '/findings': FindingsPage,
+  '/compare': ComparePage,
   '/status': StatusPage,
 }
 

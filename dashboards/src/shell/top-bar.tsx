@@ -13,6 +13,7 @@ const SECTIONS = [
   { label: 'Incidents', href: '/incidents', covers: /^\/(incidents|timeline)/ },
   { label: 'Alerts', href: '/alerts', covers: /^\/alerts/ },
   { label: 'Findings', href: '/findings', covers: /^\/findings/ },
+  { label: 'Releases', href: '/compare', covers: /^\/compare/ },
 ]
 
 export function Brand(): VNode {

@@ -7,7 +7,7 @@ import { usePage } from '../../components/table.tsx'
 import { Page } from '../../shell/page.tsx'
 import type { Range } from '../../state/range.ts'
 import { useQuery } from '../../state/use-query.ts'
-import { useFilter, useRange } from '../../state/view.ts'
+import { useAttemptFilter, useRange } from '../../state/view.ts'
 import { FindingItem } from './finding-item.tsx'
 import { Gaps } from './gaps.tsx'
 
@@ -37,7 +37,7 @@ function nothingFound({ attempts, complete }: FindingsResponse['reviewed']): str
 }
 
 export function FindingsPanel({ title, range }: { title: string; range: Range }): VNode {
-  const query = useQuery<FindingsResponse>('/findings', { ...range, ...useFilter() }, { freshForMs: 30_000 })
+  const query = useQuery<FindingsResponse>('/findings', { ...range, ...useAttemptFilter() }, { freshForMs: 30_000 })
   return (
     <Panel title={title} hint={query.data && describeReview(query.data)}>
       <Loaded query={query}>
@@ -62,8 +62,13 @@ export function FindingsPanel({ title, range }: { title: string; range: Range })
 export function FindingsPage(): VNode {
   const range = useRange()
   return (
-    <Page title="Findings" subtitle="What is wrong with your retries, and what to set instead." range={range}>
-      <Filters range={range} />
+    <Page
+      title="Findings"
+      subtitle="What is wrong with your retries, and what to set instead."
+      range={range}
+      readsAttempts
+    >
+      <Filters range={range} versions />
       <FindingsPanel title="Most harmful first" range={range} />
     </Page>
   )

@@ -9,7 +9,7 @@ import { type Column, Table } from '../../components/table.tsx'
 import type { Range } from '../../state/range.ts'
 import { setParams, usePlace } from '../../state/url.ts'
 import { useQuery } from '../../state/use-query.ts'
-import { useFilter } from '../../state/view.ts'
+import { useAttemptFilter } from '../../state/view.ts'
 
 type Row = PolicyResponse['recorded'] & { setting: string; change?: WhatIf }
 
@@ -41,7 +41,7 @@ const COLUMNS: Column<Row>[] = [
   compared(
     'p95 of calls',
     (row) => formatDuration(row.p95Ms),
-    (to) => to.p95SavedMs > 0 && `${formatDuration(to.p95SavedMs)} less`,
+    (to) => (to.p95Ms === null ? 'not known' : to.p95SavedMs > 0 && `${formatDuration(to.p95SavedMs)} less`),
   ),
 ]
 
@@ -49,7 +49,7 @@ export function WhatIfPanel({ range }: { range: Range }): VNode {
   const { maxAttempts, timeBudgetMs } = usePlace().params
   const query = useQuery<PolicyResponse>(
     '/policy',
-    { ...range, ...useFilter(), maxAttempts, timeBudgetMs },
+    { ...range, ...useAttemptFilter(), maxAttempts, timeBudgetMs },
     { freshForMs: 30_000 },
   )
   return (
