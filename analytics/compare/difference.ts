@@ -37,7 +37,7 @@ export function differenceWithin(periods: readonly Period[], measure: Measure, u
     observed += measure.total(candidate)
     expected += both * share
     total += both
-    // A retry may fall in a later period than its call, so some spread is left even when all calls are alike.
+    // A folded retry may fall in a later period than its call, so some spread is left even when all calls are alike.
     const spread = Math.max(((squared - both ** 2 / calls) * calls) / (calls - 1), squared / 4)
     variance += share * (1 - share) * spread * unevenness
     weight += share * baseline.calls

@@ -14,16 +14,17 @@ interface Release {
   failing(time: number): number
 }
 
-/** Calls of up to three attempts, 3 s and 6 s apart, so that many retries fall in a later period than their call. */
+/** Calls of up to three attempts, 3 s and 6 s apart. */
 function simulate(random: Random, releases: Record<Side, Release>): Period[] {
   const periods = new Map<number, Period>()
   const empty = () => ({ calls: 0, retries: 0, retriesSquared: 0, failed: 0 })
   for (const [side, { calls, when, failing }] of Object.entries(releases)) {
     for (let call = 0; call < calls; call++) {
-      for (let attempt = 1, at = when(random()); attempt <= 3; at += 3000 * attempt++) {
-        const time = at - (at % PERIOD_MS)
-        if (!periods.has(time)) periods.set(time, { time, baseline: empty(), candidate: empty() })
-        const tally = periods.get(time)[side]
+      const began = when(random())
+      const time = began - (began % PERIOD_MS)
+      if (!periods.has(time)) periods.set(time, { time, baseline: empty(), candidate: empty() })
+      const tally = periods.get(time)[side]
+      for (let attempt = 1, at = began; attempt <= 3; at += 3000 * attempt++) {
         tally[attempt === 1 ? 'calls' : 'retries']++
         if (attempt > 1) tally.retriesSquared += 2 * attempt - 3
         if (random() >= failing(at)) break

@@ -70,7 +70,7 @@ function verdictOf({ baseline, change, standardError, chance }: Difference, risk
     return change > 0 ? 'worse' : 'better'
   }
   // Having seen none in n calls leaves room for about 3 in n.
-  const atWorst = change + Math.max(2 * standardError, 3 / calls)
+  const atWorst = change + Math.max(2.5 * standardError, 3 / calls)
   return atWorst <= Math.max(baseline, TOLERATED_PER_CALL) ? 'same' : 'unknown'
 }
 
