@@ -1,32 +1,35 @@
+import { existsSync, realpathSync } from 'node:fs'
 import Module, { syncBuiltinESMExports } from 'node:module'
 import { pathToFileURL } from 'node:url'
 import threads, { type WorkerOptions } from 'node:worker_threads'
 
-const NAME = '@retrylens/sdk/register'
-/** A preload flag with the package's name, or with a relative path into the package. */
-const PRELOAD = new RegExp(
-  String.raw`(?<=^|\s)(--import|--require|-r)(?:=|\s+)("?)(?:${NAME}|\.[^\s"]*@retrylens/sdk/dist/register\.c?js)\2(?=\s|$)`,
-  'g',
-)
+const PRELOAD_FLAG = /(?<=^|\s)(--import|--require|-r)(=|\s+)("?)([^\s"]+)\3(?=\s|$)/g
 
-/** A flag that finds this preload from any folder. */
-function pinnedFlag(flag: string, path: string): [flag: string, value: string] {
-  const inFormat = (extension: string): string => path.replace(/\.c?js$/, extension)
-  return flag === '--import' ? [flag, pathToFileURL(inFormat('.js')).href] : ['--require', inFormat('.cjs')]
+/** The flag's value as it can be found from any folder, if it is the package's name or a relative path to `path`. */
+function pinned(flag: string, value: string, path: string): string {
+  const place = (extension: string): string => path.replace(/\.c?js$/, extension)
+  if (value === '@retrylens/sdk/register') {
+    return flag === '--import' ? pathToFileURL(place('.js')).href : place('.cjs')
+  }
+  const isOurs = value.startsWith('.') && existsSync(value) && realpathSync(value) === path
+  if (!isOurs) return value
+  return flag === '--import' ? pathToFileURL(path).href : path
+}
+
+function pinnedOptions(options: string, path: string): string {
+  return options.replace(PRELOAD_FLAG, (whole, flag, separator, _quote, value) => {
+    const place = pinned(flag, value, path)
+    // Some tools split this variable at spaces and pass quotes on, so there are none unless they are needed.
+    return place === value ? whole : flag + separator + (/[\s"\\]/.test(place) ? JSON.stringify(place) : place)
+  })
 }
 
 function pinnedArguments(words: string[], path: string): string[] {
-  const pinned = [...words]
-  for (const [index, word] of words.entries()) {
-    const isJoined = word.includes('=')
-    const text = isJoined ? word : `${word} ${words[index + 1]}`
-    const [found] = text.matchAll(PRELOAD)
-    if (found?.[0] !== text) continue
-    const [flag, value] = pinnedFlag(found[1] as string, path)
-    if (isJoined) pinned[index] = `${flag}=${value}`
-    else pinned[index + 1] = value
-  }
-  return pinned
+  return words.map((word, index) => {
+    const previous = words[index - 1] ?? ''
+    if (/^(--import|--require|-r)$/.test(previous)) return pinned(previous, word, path)
+    return word.replace(/^(--import|--require)=(.*)/, (_, flag, value) => `${flag}=${pinned(flag, value, path)}`)
+  })
 }
 
 /** A worker refuses the flags that belong to the process, and names them after a colon. */
@@ -81,14 +84,10 @@ function pinForThreads(words: string[]): void {
  */
 export function pinPreload(path: string): void {
   const { NODE_OPTIONS: options = '' } = process.env
-  const pinnedOptions = options.replace(PRELOAD, (_, found) => {
-    const [flag, value] = pinnedFlag(found, path)
-    // Some tools split this variable at spaces, and pass quotes on.
-    return `${flag} ${/[\s"\\]/.test(value) ? JSON.stringify(value) : value}`
-  })
+  const newOptions = pinnedOptions(options, path)
   const words = pinnedArguments(process.execArgv, path)
-  if (pinnedOptions === options && words.join() === process.execArgv.join()) return
-  if (options) process.env.NODE_OPTIONS = pinnedOptions
+  if (newOptions === options && words.join() === process.execArgv.join()) return
+  if (options) process.env.NODE_OPTIONS = newOptions
   process.execArgv.splice(0, words.length, ...words)
   pinForThreads(words)
 }

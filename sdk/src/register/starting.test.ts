@@ -33,6 +33,7 @@ describe('children and workers in another folder run, and are recorded', () => {
     [['--max-old-space-size=300', '--title', 'shop', `--import=${PRELOAD}`], ''],
     [[], `--max-old-space-size=300 -r "${PRELOAD}"`],
     [[], `--import ${PRELOAD}`],
+    [['-r', './node_modules/@retrylens/sdk/dist/register.cjs'], ''],
   ])('with the flags %j and NODE_OPTIONS %j', async (flags, NODE_OPTIONS) => {
     const { sink, ...result } = await run(projectForTest(files), [...flags, 'main.js'], {
       NODE_OPTIONS,
