@@ -59,6 +59,12 @@ const define = {
  */
 const preload = { entryPoints: sources(['register']), external: [] }
 
+/** NODE_OPTIONS also reaches children that run an older Node, which must run on. */
+const CJS_PRELOAD_START = `'use strict'
+if (!process.getBuiltinModule) console.error('RetrylensWarning: Node ' + process.version + ' is too old, so nothing is recorded.')
+else {
+const ownUrl = require('node:url').pathToFileURL(__filename).href`
+
 const [esm, ...others] = await Promise.all([
   bundle({
     entryPoints: sources(ENTRIES),
@@ -86,7 +92,8 @@ const [esm, ...others] = await Promise.all([
     ...preload,
     format: 'cjs',
     outfile: 'dist/register.cjs',
-    banner: { js: `'use strict'\nconst ownUrl = require('node:url').pathToFileURL(__filename).href` },
+    banner: { js: CJS_PRELOAD_START },
+    footer: { js: '}' },
     define: { ...define, 'import.meta.url': 'ownUrl' },
   }),
   bundle({ entryPoints: sources(['register/loader']), format: 'esm', outdir: 'dist' }),

@@ -39,6 +39,7 @@ test.each([
   ['an uncaught exception', "setImmediate(() => { throw new Error('fatal') })", 1],
   ['an unhandled rejection', "Promise.reject(new Error('fatal'))", 1],
   ['a signal handler that exits', "process.on('SIGTERM', () => process.exit(143)); process.kill(process.pid)", 143],
+  ['an exit handler that exits', "process.on('exit', () => process.exit(5)); process.exit()", 5],
   ['an exit that does not wait for shutdown()', 'start().shutdown(); process.exit()', 0],
 ])('%s loses nothing that had ended', async (_, ending, code) => {
   const sink = await sinkForTest()

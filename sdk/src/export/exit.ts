@@ -1,5 +1,6 @@
 import { real } from '../real.ts'
 import { concludeOpen } from '../recorder/open.ts'
+import { state } from '../recorder/state.ts'
 import { reportFault } from '../recorder/warn.ts'
 import { beforeExit } from './before-exit.ts'
 import { DEFAULT_TIMEOUT_MS } from './flush.ts'
@@ -11,24 +12,30 @@ import type { Outlet } from './outlet.ts'
  */
 function blockAtExit(outlet: Outlet): () => void {
   const onExit = (): void => {
-    // An error here would change the exit code.
-    try {
-      concludeOpen()
-      outlet.beginEnding()
-      outlet.flushBlocking({ timeoutMs: DEFAULT_TIMEOUT_MS, isBrief: true })
-    } catch (fault) {
-      reportFault('sending the last attempts', fault)
+    const deadline = real.now() + DEFAULT_TIMEOUT_MS
+    const sendAfter = (record: () => void, mayWait = outlet.isIdle): void => {
+      // An error here would change the exit code.
+      try {
+        record()
+        if (mayWait) outlet.flushBlocking({ timeoutMs: deadline - real.now(), isBrief: true })
+      } catch (fault) {
+        reportFault('sending the last attempts', fault)
+      }
+    }
+    outlet.beginEnding()
+    sendAfter(concludeOpen, true)
+    // The application's own listeners may record more. That leaves at once, unless the collector has just failed us.
+    const { sink } = state
+    state.sink = sink && {
+      ...sink,
+      holds: false,
+      add: (span) => sendAfter(() => sink.add(span)),
+      fold: (...attempt) => sendAfter(() => sink.fold(...attempt)),
     }
   }
-  // The application's own listeners come first: they may record attempts, and must not wait for us.
-  const keepLast = (event: unknown, listener: unknown): void => {
-    if (event === 'exit' && listener !== onExit) real.nextTick(moveToEnd)
-  }
-  const moveToEnd = (): void => {
-    if (process.listeners('exit').includes(onExit)) process.off('exit', onExit).on('exit', onExit)
-  }
-  process.on('exit', onExit).on('newListener', keepLast)
-  return () => void process.off('exit', onExit).off('newListener', keepLast)
+  // Ours is first, since a listener that calls `process.exit()` or throws is the last to run.
+  process.prependListener('exit', onExit)
+  return () => void process.off('exit', onExit)
 }
 
 /** Without a thread, sending needs the event loop, so only a process that ends by itself can flush. */

@@ -69,6 +69,7 @@ export class Outlet {
 
   /** Call it every ten seconds or so. */
   tick(): void {
+    if (this.host) this.postCoverage()
     const taken = this.senders.reduce((sum, sender) => sum + sender.taken, 0)
     const isBusy = taken !== this.takenAtTick || !this.isIdle || (!this.host && this.report())
     this.takenAtTick = taken
@@ -93,11 +94,16 @@ export class Outlet {
     return [this.own, ...this.others.values()]
   }
 
-  /** It also tells the main thread of libraries that only this worker has loaded. */
-  private settingsToPost(): WorkerSettings {
-    const { hookedLibraries: hooked, missedLibraries: missed } = coverage
-    if (hooked.size + missed.size > this.librariesPosted) this.host?.post({ hooked: [...hooked], missed: [...missed] })
+  /** The main thread reports what the whole process watches. */
+  private postCoverage(): void {
+    const { hookedLibraries: hooked, missedLibraries: missed, servedHosts } = coverage
+    this.host?.post({ hooked: [...hooked], missed: [...missed], hosts: servedHosts.commonest() })
     this.librariesPosted = hooked.size + missed.size
+  }
+
+  private settingsToPost(): WorkerSettings {
+    // A short job may be gone before its first tick.
+    if (coverage.hookedLibraries.size + coverage.missedLibraries.size > this.librariesPosted) this.postCoverage()
     return { given: this.options, inEnvironment: optionsInEnvironment() }
   }
 
@@ -108,6 +114,7 @@ export class Outlet {
     else {
       for (const library of message.hooked) coverage.hookedLibraries.add(library)
       for (const library of message.missed) coverage.missedLibraries.add(library)
+      for (const host of message.hosts) coverage.servedHosts.note(host)
     }
     return undefined
   }

@@ -40,7 +40,7 @@ export interface WorkerSettings {
 export type Message =
   | { span: AttemptSpan; settings: WorkerSettings }
   | { folded: [call: FoldedCall, startMs: number, durationMs: number]; settings: WorkerSettings }
-  | { hooked: string[]; missed: string[] }
+  | { hooked: string[]; missed: string[]; hosts: string[] }
   | { flush: Wait; id: string }
 
 function open(name: string, onMessage: (text: string) => void): BroadcastChannel {

@@ -132,3 +132,9 @@ test('a short program that records nothing sends nothing, and starts no thread',
   const { sink, stdout } = await run(CHECKOUT, ['--require', PRELOAD, '--eval', source])
   expect([sink.requests, stdout]).toEqual([[], ''])
 })
+
+test('on a Node that is too old, the program runs, with one warning', async () => {
+  const cwd = projectForTest({ 'old.js': 'delete process.getBuiltinModule', 'main.js': "console.log('ran')" })
+  const result = await run(cwd, ['-r', './old.js', '-r', PRELOAD, 'main.js'])
+  expect(result).toMatchObject({ stdout: 'ran\n', stderr: expect.stringMatching(/^RetrylensWarning: .* too old.*\n$/) })
+})
