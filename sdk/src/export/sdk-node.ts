@@ -94,6 +94,7 @@ function startSdkNode(): TracerProvider {
     const specifier = typeof PACKED_SDK_NODE === 'string' ? PACKED_SDK_NODE : '@opentelemetry/sdk-node'
     const { NodeSDK }: typeof import('@opentelemetry/sdk-node') = createRequire(import.meta.url)(specifier)
     host[REGISTRY_KEY] = undefined
+    // It has no option to ignore the environment, and even an empty `logRecordProcessors` registers a logger.
     withEnvironment({ OTEL_TRACES_SAMPLER, OTEL_TRACES_SAMPLER_ARG, OTEL_LOGS_EXPORTER: 'none' }, () => {
       const spanProcessors = [{ onStart() {}, onEnd: exportIfAttempt, async forceFlush() {}, async shutdown() {} }]
       new NodeSDK({ spanProcessors, metricReaders: [], textMapPropagator: null, autoDetectResources: false }).start()
