@@ -235,3 +235,8 @@ test('an early report of a failure gives way to its outcome, in either order', a
     expect(await allPages({ service: final.service, outcome: 'failure', from: 'now-2h' })).toEqual([])
   }
 })
+
+test('a 64-bit trace ID is found by its decimal form', async () => {
+  await service.send(call(1, { operation: 'traced', traceId: `${'0'.repeat(16)}f00067aa0ba902b7` }))
+  expect(await operations({ correlationId: String(0xf00067aa0ba902b7n) })).toEqual(['traced'])
+})

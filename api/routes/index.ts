@@ -14,6 +14,7 @@ import { alertsRoutes } from './alerts.ts'
 import { backupRoutes } from './backup.ts'
 import { breakdownRoutes } from './breakdown.ts'
 import { compareRoutes } from './compare.ts'
+import { coverageRoutes } from './coverage.ts'
 import { findingsRoutes } from './findings.ts'
 import { incidentsRoutes } from './incidents.ts'
 import { ratesRoutes } from './rates.ts'
@@ -46,6 +47,7 @@ export function createApi(deps: ApiDeps): OpenAPIHono {
   routes.route('/', findingsRoutes(deps))
   routes.route('/', compareRoutes(deps))
   routes.route('/', statusRoutes(deps))
+  routes.route('/', coverageRoutes(deps))
   routes.route('/', settingsRoutes(deps))
   routes.route('/', backupRoutes(deps))
   routes.route('/', sessionRoutes(deps))

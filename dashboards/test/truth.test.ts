@@ -1,3 +1,4 @@
+import { PROCESS_ATTR } from '@retrylens/sdk/attributes'
 import type { Browser } from 'playwright-core'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { startTestService, type TestService } from '../../test/service.ts'
@@ -89,6 +90,13 @@ describe.skipIf(!chromiumPath)('what the pages say is true', () => {
     expect(caller.x).toBeLessThan(callee.x)
     await page.goto(`${service.url}/sequences?service=קופה`)
     await page.getByRole('table', { name: 'Sequences' }).getByText('Inferred').waitFor()
+  })
+
+  test('the status page shows a blind spot by service', async () => {
+    const resource = { [PROCESS_ATTR.watchesRequests]: false, [PROCESS_ATTR.missedLibraries]: 'got@9.6.0' }
+    await service.send([{ service: 'legacy', attempt: undefined, resource }])
+    const page = await open('/status')
+    expect(await page.getByRole('row', { name: /legacy/ }).textContent()).toContain('Not watchedgot@9.6.0')
   })
 
   test('a finger zooms a chart', async () => {

@@ -16,7 +16,7 @@ export async function readCallsById(
   query: PageQuery,
 ): Promise<Page> {
   const id = text.slice(0, MAX_ID_LENGTH)
-  const traceIds = /^[\da-f]{32}$/i.test(id) ? [Buffer.from(id, 'hex')] : []
+  const traceIds = traceIdsOf(id)
   await store.intake.flush([id, ...traceIds.map((bytes) => bytes.toString('hex'))])
   const seconds = await secondsWithIds(store.reads, [id, ...traceIds])
   if (seconds.length === 0) return { entries: [], nextCursor: null, truncated: false }
@@ -33,4 +33,10 @@ export async function readCallsById(
   if (page.entries.length > 0) return page
   const taken = await store.reads.query(sql`SELECT 1 FROM attempts WHERE ${scope} AND ${correlated} LIMIT 1`)
   return taken.length > 0 ? page : read(inSequences([id]))
+}
+
+/** Datadog's logs give a trace ID of 64 bits in decimal. */
+function traceIdsOf(id: string): Buffer[] {
+  const hex = /^\d{12,20}$/.test(id) ? BigInt(id).toString(16).padStart(32, '0') : id
+  return /^[\da-f]{32}$/i.test(hex) ? [Buffer.from(hex, 'hex')] : []
 }

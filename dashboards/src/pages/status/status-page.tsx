@@ -1,14 +1,15 @@
 import type { VNode } from 'preact'
-import type { RuleList } from '../../../alerting/schema.ts'
-import type { Status } from '../../../analytics/status/schema.ts'
-import { countOf, formatBytes, formatCount, formatDuration, formatPercent } from '../../../model/numbers.ts'
-import { type Bar, BarList } from '../components/bars.tsx'
-import { Loaded, Panel } from '../components/panel.tsx'
-import { Facts, Stats } from '../components/stats.tsx'
-import { Time } from '../components/time.tsx'
-import { sentenceCase } from '../format/words.ts'
-import { Page } from '../shell/page.tsx'
-import { useQuery } from '../state/use-query.ts'
+import type { RuleList } from '../../../../alerting/schema.ts'
+import type { Status } from '../../../../analytics/status/schema.ts'
+import { countOf, formatBytes, formatCount, formatDuration, formatPercent } from '../../../../model/numbers.ts'
+import { type Bar, BarList } from '../../components/bars.tsx'
+import { Loaded, Panel } from '../../components/panel.tsx'
+import { Facts, Stats } from '../../components/stats.tsx'
+import { Time } from '../../components/time.tsx'
+import { sentenceCase } from '../../format/words.ts'
+import { Page } from '../../shell/page.tsx'
+import { useQuery } from '../../state/use-query.ts'
+import { CoveragePanel } from './coverage-panel.tsx'
 
 const DAY_MS = 86_400_000
 
@@ -86,6 +87,7 @@ export function StatusPage(): VNode {
           </>
         )}
       </Loaded>
+      <CoveragePanel />
       <Panel title="Alerting">
         <Loaded query={rules} height={40}>
           {({ evaluator, channels }) => (
