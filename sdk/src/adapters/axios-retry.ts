@@ -1,151 +1,17 @@
-import { AsyncLocalStorage } from 'node:async_hooks'
-import type { HeadersLike } from '../classify/index.ts'
-import { type Call, shared, watch } from '../recorder/index.ts'
-import { attemptsFor, beginRequest, describeRequest, endCall } from './call.ts'
+import {
+  type Axios,
+  type Config,
+  divert,
+  handleFailure,
+  LIBRARY,
+  noteAxios,
+  type Pass,
+  type RetryState,
+  restore,
+} from './axios-pass.ts'
+import { endCall } from './call.ts'
 import type { Library, Source } from './library.ts'
 import { type AnyFunction, patchMethod, safely, wrapOnce } from './patch.ts'
-
-const LIBRARY = 'axios-retry'
-const DEFAULT_RETRIES = 3
-
-type Adapter = (config: Config) => Promise<unknown>
-
-interface RetryState {
-  retries?: number
-  retryCount?: number
-  retryDelay?: (...args: unknown[]) => number
-  validateResponse?: unknown
-}
-
-interface Config {
-  adapter?: unknown
-  method?: string
-  url?: string
-  baseURL?: string
-  headers?: HeadersLike
-  signal?: AbortSignal
-  transitional?: { legacyInterceptorReqResOrdering?: boolean }
-  [LIBRARY]?: RetryState
-}
-
-interface Interceptor {
-  fulfilled?(value: never): unknown
-  rejected?(error: unknown): unknown
-  runWhen?(config: Config): boolean
-  synchronous?: boolean
-}
-
-interface Interceptors {
-  forEach(visit: (interceptor: Interceptor) => void): void
-}
-
-interface Axios {
-  interceptors: { request: Interceptors; response: Interceptors }
-  getAdapter?: (adapter: unknown, config: Config) => Adapter
-}
-
-/** One pass through axios. A retry is a new pass, made from inside the one that failed. */
-interface Pass {
-  call?: Call | undefined
-  config?: Config
-  /** Takes our stand-in out of the config. */
-  restore?: (() => void) | undefined
-}
-
-/** Only axios's default export can resolve adapters. Its instances share the class of their interceptor lists. */
-const defaultExports = shared('axios', () => new WeakMap<object, Axios>())
-/** axios copies the config for a retry, so only async context leads from the failed pass to the next. */
-const failedPasses = new AsyncLocalStorage<Pass>()
-
-/** Makes a copy of axios known, so that its instances can be watched. */
-function noteAxios(axios: object): void {
-  defaultExports.set((axios as Axios).interceptors.request.constructor, axios as Axios)
-}
-
-function resolveAdapter(instance: Axios, config: Config, adapter: unknown): Adapter {
-  if (typeof adapter === 'function') return adapter as Adapter
-  const axios = instance.getAdapter ? instance : defaultExports.get(instance.interceptors.request.constructor)
-  if (!axios?.getAdapter) throw new Error('it needs axios 1.5 or newer')
-  return axios.getAdapter(adapter, config)
-}
-
-function urlOf({ baseURL, url = '' }: Config): string {
-  const text = String(url)
-  if (!baseURL || /^[a-z][a-z\d+.-]*:\/\//i.test(text)) return text
-  return `${baseURL.endsWith('/') ? baseURL.slice(0, -1) : baseURL}${text.startsWith('/') ? '' : '/'}${text}`
-}
-
-function restore(pass: Pass): void {
-  pass.restore?.()
-  pass.restore = undefined
-}
-
-/** Puts a stand-in into the options, only until the library has read it or the application is next to see them. */
-function lend<T extends object, K extends keyof T>(pass: Pass, options: T, name: K, standIn: T[K]): void {
-  const given = options[name]
-  options[name] = standIn
-  pass.restore = () => {
-    if (options[name] === standIn) options[name] = given
-  }
-}
-
-/** The call that this pass continues, whether axios-retry or the application's own interceptor sent it again. */
-function continued(config: Config): Call | undefined {
-  const { call, config: failed } = failedPasses.getStore() ?? {}
-  if (!call?.last?.failure || call.ended || !failed) return undefined
-  const retryCount = config[LIBRARY]?.retryCount
-  const isResent = config.method === failed.method && urlOf(config) === urlOf(failed)
-  return isResent || (retryCount && retryCount === failed[LIBRARY]?.retryCount) ? call : undefined
-}
-
-/** Makes the request itself, with all interceptors done, one attempt. */
-function divert(source: Source, instance: Axios, config: Config, pass: Pass, defaults: RetryState | undefined): void {
-  // axios refuses this itself, but only for an adapter that it knows.
-  if (config.url == null && !config.baseURL) return
-  const { adapter } = config
-  const send = resolveAdapter(instance, config, adapter)
-  const retries = config[LIBRARY]?.retries ?? defaults?.retries ?? DEFAULT_RETRIES
-  const call = continued(config) ?? beginRequest(source, attemptsFor(retries))
-  if (!call) return
-  pass.call = call
-  pass.config = config
-  lend(pass, config, 'adapter', (sent: Config) => {
-    restore(pass)
-    sent.adapter = adapter
-    pass.config = sent
-    safely(LIBRARY, () => describeRequest(call, { method: sent.method, url: urlOf(sent), headers: sent.headers }))
-    const attempt = call.attempt()
-    const failed = (error: unknown): void => {
-      const response = (error as { response?: unknown } | undefined)?.response
-      // `validateResponse` makes axios reject every response, good ones too.
-      if (sent[LIBRARY]?.validateResponse && response) attempt.settle(response)
-      else attempt.fail(error)
-    }
-    return watch(
-      () => attempt.run(send, sent),
-      (response) => attempt.settle(response),
-      failed,
-    )
-  })
-}
-
-/** Runs a handler of a failure, which may send the request again. */
-function handleFailure(pass: Pass, rejected: (error: unknown) => unknown, error: unknown): unknown {
-  restore(pass)
-  const before = pass.config?.[LIBRARY]
-  const result = failedPasses.run(pass, rejected, error)
-  // axios-retry's handler renews its state at once, and asks for the delay a moment later.
-  const state = pass.config?.[LIBRARY]
-  const retryDelay = state?.retryDelay
-  if (state === before || !retryDelay || (state.retryCount ?? 0) >= (state.retries ?? 0)) return result
-  lend(pass, state, 'retryDelay', (...args) => {
-    restore(pass)
-    const delay = retryDelay(...args)
-    pass.call?.planBackoff(delay)
-    return delay
-  })
-  return result
-}
 
 /**
  * axios lists its request interceptors and then its response interceptors for every pass, in one go. Adding ours to

@@ -1,31 +1,4 @@
-import { type TestContext, test } from 'vitest'
-import bare from './bare.cjs'
-import clients from './clients.cjs'
-import { REGISTER, startStage } from './run.ts'
+import { testWithAndWithout } from './differential.ts'
 
-/** These differ from run to run by themselves. */
-const VOLATILE = /^(host|authorization|x-amz-date|amz-sdk-invocation-id|idempotency-key)$/
-
-async function witness(context: TestContext, client: string, preloads: string[]) {
-  const { node, sink, upstream } = await startStage(context)
-  const { code, stdout, stderr } = await node([...preloads, 'witness.mjs'], { CLIENT: client }).catch((error) => error)
-  const [report, exit] = stdout.replaceAll(upstream.host, 'upstream').split('\n')
-  const requests = upstream.log
-    .map(({ headers, ...request }) => ({
-      ...request,
-      headers: Object.entries(headers).map(([name, value]) => (VOLATILE.test(name) ? name : `${name}: ${value}`)),
-    }))
-    .sort((a, b) => a.call.localeCompare(b.call))
-  const warned = stderr.includes('Retrylens')
-  return { sink, seen: { ...JSON.parse(report), exit, code, warned, requests } }
-}
-
-test.concurrent.for([...Object.keys(clients).reverse(), ...Object.keys(bare)])(
-  '%s has the same results, errors, frames, timers, requests and exit code under register',
-  async (client, context) => {
-    const [watched, plain] = await Promise.all([witness(context, client, REGISTER), witness(context, client, [])])
-    context.expect(plain.seen).toMatchObject({ code: 1, exit: 'exit 1' })
-    context.expect(watched.seen).toEqual(plain.seen)
-    context.expect(watched.sink.figures().recovered).toBe(2)
-  },
-)
+testWithAndWithout(new URL('clients.cjs', import.meta.url))
+testWithAndWithout(new URL('bare.cjs', import.meta.url))

@@ -14,8 +14,9 @@ const GRPC = `
   let hung
   server.register('/shop.Stock/Reserve', answer, same, same, 'unary')
   const port = await new Promise((resolve) => server.bindAsync('127.0.0.1:0', grpc.ServerCredentials.createInsecure(), (_, port) => resolve(port)))
+  server.start()
   const retryPolicy = { maxAttempts: 3, initialBackoff: '0.01s', maxBackoff: '0.01s', backoffMultiplier: 1, retryableStatusCodes: ['UNAVAILABLE'] }
-  const connect = (config = { methodConfig: [{ name: [{}], retryPolicy }] }) =>
+  const connect = (config = { methodConfig: [{ name: [{ service: 'shop.Stock' }], retryPolicy }] }) =>
     new grpc.Client('127.0.0.1:' + port, grpc.credentials.createInsecure(), { 'grpc.service_config': JSON.stringify(config) })
   const call = (stub, script, options = {}) => new Promise((resolve) => {
     const sent = stub.makeUnaryRequest('/shop.Stock/Reserve', same, same, Buffer.from(script), options, resolve)
@@ -44,7 +45,7 @@ testCases({
   ],
   'retry throttling is a quota': [
     run(`const retryThrottling = { maxTokens: 2, tokenRatio: 0.1 }
-         await call(connect({ methodConfig: [{ name: [{}], retryPolicy }], retryThrottling }), 'UNAVAILABLE')`),
+         await call(connect({ methodConfig: [{ name: [{ service: 'shop.Stock' }], retryPolicy }], retryThrottling }), 'UNAVAILABLE')`),
     [gaveUp('quota', { quotaAvailable: 1, quotaCapacity: 2 })],
   ],
   'a loop around a client without a policy is one call': [

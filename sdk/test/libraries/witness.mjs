@@ -1,8 +1,6 @@
 // Makes calls through one client and prints all that an application could notice. It ends on a rejection that nobody handles.
 import { writeSync } from 'node:fs'
 import { basename } from 'node:path'
-import bare from './bare.cjs'
-import clients from './clients.cjs'
 
 const framesOf = (error) => String(error.stack).split('\n')
 const timers = new Set()
@@ -14,8 +12,8 @@ for (const name of ['setTimeout', 'setInterval', 'setImmediate']) {
   }
 }
 
-const { CLIENT, UPSTREAM: url } = process.env
-const send = await { ...clients, ...bare }[CLIENT]({ load: (name) => import(name), url })
+const { CLIENTS, CLIENT, UPSTREAM: url } = process.env
+const send = await (await import(CLIENTS)).default[CLIENT]({ load: (name) => import(name), url })
 
 /** Calls from further down than a stack shows, so that every frame of ours would cost one of the application's. */
 async function application(depth, id) {
