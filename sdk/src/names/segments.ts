@@ -1,9 +1,10 @@
 export const ID = '{id}'
 
 const MAX_WORD_LENGTH = 40
+const MAX_DOTTED_LENGTH = 64
 
-/** Words as people write them: `orders`, `payment_intents`, `batchGet`, `.well-known`, `index.json`. */
-const WORDS = /^[._$]?[A-Za-z][a-z]*(?:[-_.][A-Za-z][a-z]*|[A-Z][a-z]{2,})*$/
+/** Words as people write them: `orders`, `payment_intents`, `lookupByEmail`, `.well-known`, `index.json`. */
+const WORDS = /^[._$]?[A-Za-z][a-z]*(?:[-_.][A-Za-z][a-z]*|[A-Z][a-z]{2,}|By|To|Of|In|On|Id|ID|URL|API|[.]v\d|V\d)*$/
 /** The few fixed segments that hold a digit: `v1`, `v2beta1`, `v1.2`, `oauth2`. */
 const VERSION = /^(?:v\d{1,2}(?:\.\d{1,2})?(?:(?:alpha|beta)\d{0,2})?|oauth2|s3|ec2)$/
 /** Hex digits that happen to be letters, or more letters in a row than a word has. */
@@ -35,7 +36,8 @@ export function isRouteWord(segment: string): boolean {
 }
 
 function isFixed(segment: string): boolean {
-  if (segment.length > MAX_WORD_LENGTH) return false
+  // Longer ones are titles, unless they are a procedure's dotted name.
+  if (segment.length > (segment.includes('.') ? MAX_DOTTED_LENGTH : MAX_WORD_LENGTH)) return false
   return segment === '' || (WORDS.test(segment) ? !NO_WORD.test(segment) : VERSION.test(segment))
 }
 
