@@ -136,18 +136,18 @@ test('a job that starts its next run from inside an attempt does not keep its pa
   expect(kept).toBeLessThan(10)
 })
 
-test('a failure waits for its sequel, and is a `failure` if the process stops first', async () => {
+test('a failure counts before its sequel, and stays a `failure` if the process stops first', async () => {
   const recording = await startRecording()
   const waiting = beginCall(charge)
   waiting.attempt().fail(reset())
   await recording.flush()
-  expect(recording.attempts()).toEqual([])
+  expect(recording.attempts()).toMatchObject([{ outcome: 'failure' }])
   await recording.shutdown()
   waiting.end('aborted')
   expect(recording.attempts()).toMatchObject([{ outcome: 'failure', stopReason: undefined }])
 })
 
-test('long texts are cut, between words and characters', async () => {
+test('long texts are scrubbed before they are cut, between characters', async () => {
   const recording = await startRecording()
   for (const message of [`${'x'.repeat(1000)} https://user:${'secret'.repeat(9)}@host`, `x${'😀'.repeat(1e6)}`]) {
     await observe({ operation: 'o'.repeat(1e4) }, (attempt) => attempt(() => Promise.reject(new Error(message)))).catch(
@@ -156,7 +156,10 @@ test('long texts are cut, between words and characters', async () => {
   }
   await recording.flush()
   const [first, second] = recording.attempts()
-  expect(first).toMatchObject({ operation: 'o'.repeat(256), errorMessage: 'x'.repeat(1000) })
+  expect(first).toMatchObject({
+    operation: 'o'.repeat(256),
+    errorMessage: `${'x'.repeat(1000)} https://[redacted]@host`,
+  })
   expect(second.errorMessage).toHaveLength(1024)
   expect(second.errorMessage?.isWellFormed()).toBe(true)
 })

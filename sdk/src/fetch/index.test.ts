@@ -8,6 +8,7 @@ import { closedEndpoint } from '../../test/program.ts'
 import { startRecording } from '../../test/sink.ts'
 import { QUICK, startUpstream } from '../../test/upstream.ts'
 import { createFetch } from '../index.ts'
+import { real } from '../real.ts'
 
 const POST = { method: 'POST', body: 'order' }
 const stream = () => ({ method: 'PUT', body: new Blob(['bytes']).stream(), duplex: 'half' as const })
@@ -124,8 +125,9 @@ test('a 429 for an unpaid bill is sent once, and its body is still there', async
   const json = { error: { code: 'insufficient_quota' } }
   const upstream = await startUpstream([{ status: 429, json }])
   // The look at the body has a time limit, which a busy machine must not reach.
-  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] })
-  const response = await createFetch(QUICK)(upstream.url).finally(() => vi.useRealTimers())
+  const { setTimeout } = real
+  const timers = vi.spyOn(real, 'setTimeout').mockImplementation((fire) => setTimeout(fire, 30_000).unref())
+  const response = await createFetch(QUICK)(upstream.url).finally(() => timers.mockRestore())
   expect(await response.json()).toEqual(json)
   expect(upstream.requests).toHaveLength(1)
 })

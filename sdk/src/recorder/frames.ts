@@ -5,13 +5,13 @@ const OUR_FRAMES = 8
  * A stack keeps only its top ten frames, so ours would push out the application's. This makes room for them until
  * `restoreFrames`, which takes the result and must run before control returns to the caller.
  */
-export function allowFrames(): number | undefined {
+export function allowFrames(frames = OUR_FRAMES): number | undefined {
   const limit = Error.stackTraceLimit
   // `Error` is read-only under --frozen-intrinsics, where `Reflect.set` fails quietly.
-  return limit > 0 && Reflect.set(Error, 'stackTraceLimit', limit + OUR_FRAMES) ? limit : undefined
+  return limit > 0 && Reflect.set(Error, 'stackTraceLimit', limit + frames) ? limit : undefined
 }
 
-export function restoreFrames(limit: number | undefined): void {
+export function restoreFrames(limit: number | undefined, frames = OUR_FRAMES): void {
   // A limit that the work has set is the application's, and stays.
-  if (limit !== undefined && Error.stackTraceLimit === limit + OUR_FRAMES) Error.stackTraceLimit = limit
+  if (limit !== undefined && Error.stackTraceLimit === limit + frames) Error.stackTraceLimit = limit
 }

@@ -30,4 +30,4 @@ export { watch } from './watch.ts'
 export const beginCall = (options: CallOptions, scope = currentScope()): Call => new RecordedCall(options, scope)
 
 /** The innermost attempt that is running in this async context. */
-export const activeAttempt = (): Attempt | undefined => nearestRunning(currentScope().attempt)
+export const activeAttempt = (scope = currentScope()): Attempt | undefined => nearestRunning(scope.attempt)

@@ -3,7 +3,7 @@ import type { Attempt } from './types.ts'
 
 /** Whether the attempt's call left any retrying to the code around it, so that a later request may continue it. */
 export function isJoinable({ call }: Attempt): boolean {
-  return call.kind !== 'loop' && call.begun === 1 && call.stopReason !== 'aborted'
+  return call.kind !== 'loop' && call.begun === 1
 }
 
 /** The outcome of an attempt that has ended, or undefined while that depends on what happens next. */

@@ -144,13 +144,13 @@ describe('during a long wait', () => {
     return { recording, endWait }
   }
 
-  test('the failure is exported with no flush, and only once', async () => {
+  test('the failure is exported with no flush, and counts once', async () => {
     const { recording, endWait } = await backOff({ quota: { capacity: 100 } })
     const exported = expect.poll(() => recording.attempts(), { timeout: 20_000 })
-    await exported.toMatchObject([{ outcome: 'retry', retryAfterMs: 30_000, quotaAvailable: 86 }])
+    await exported.toMatchObject([{ outcome: 'failure', retryAfterMs: 30_000, quotaAvailable: 86 }])
     await endWait()
     expect(recording.figures()).toMatchObject({ attempts: 2, recovered: 1, failed: 0 })
-    expect(recording.requests.filter(({ body }) => body.includes('HTTP 503'))).toHaveLength(1)
+    expect(recording.attempts()).toMatchObject([{ outcome: 'retry' }, { outcome: 'success' }])
   })
 
   test.each<[string, Partial<RetryOptions>]>([
@@ -160,7 +160,7 @@ describe('during a long wait', () => {
   ])('that %s could make the last, the outcome is left open', async (_, options) => {
     const { recording, endWait } = await backOff(options)
     await recording.flush()
-    expect(recording.attempts()).toEqual([])
+    expect(recording.attempts()).toMatchObject([{ outcome: 'failure' }])
     await endWait()
     expect(recording.attempts()).toMatchObject([{ outcome: 'retry' }, { outcome: 'success' }])
   })

@@ -2,6 +2,7 @@ import { readAtMost } from '../body.ts'
 import { field } from '../classify/field.ts'
 import { MAX_ERROR_BODY } from '../classify/http.ts'
 import { isFailedResponse, readHeader } from '../classify/index.ts'
+import { real } from '../real.ts'
 
 const MAX_PEEK_MS = 250
 
@@ -22,13 +23,13 @@ export function responseOf(result: unknown): unknown {
 /** Only its body tells a 429 for an unpaid bill from a throttle. Reads a small, prompt one from a clone. */
 export async function peekAtBody(response: Response): Promise<unknown> {
   const late = new AbortController()
-  const timer = setTimeout(() => late.abort(), MAX_PEEK_MS)
+  const timer = real.setTimeout(() => late.abort(), MAX_PEEK_MS)
   try {
     return JSON.parse(String(await readAtMost(response.clone().body, MAX_ERROR_BODY, late.signal)))
   } catch {
     return undefined
   } finally {
-    clearTimeout(timer)
+    real.clearTimeout(timer)
   }
 }
 

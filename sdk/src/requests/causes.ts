@@ -1,0 +1,184 @@
+/**
+ * Follows which failures led to the code that is running. Async context cannot say: it flows from a call to its
+ * continuation, whereas a cause flows from what settled a promise. The hooks are on only while a failure awaits a sequel.
+ */
+import { AsyncResource, createHook, executionAsyncResource, type HookCallbacks } from 'node:async_hooks'
+import { types } from 'node:util'
+import { promiseHooks } from 'node:v8'
+import { hiddenSlot } from './hidden.ts'
+
+/** The fields of Node's timers that say whether and when one will fire. */
+export interface Timer extends NodeJS.Timeout {
+  _idleTimeout: number
+  _repeat: number | null
+  _destroyed: boolean
+}
+
+/** A failed request that may yet be sent again. */
+export interface Lead {
+  readonly live: boolean
+  /** Code that the failure led to has set a timer. */
+  noteTimer(timer: Timer): void
+  /** Such code has run. */
+  noteActivity(): void
+}
+
+export interface Cause {
+  /** Latest first. */
+  readonly leads: readonly Lead[]
+  /** What the timers since the latest failure were set to, in all. */
+  readonly pausedMs: number
+  /** The latest of them, if it repeats. */
+  readonly interval?: Timer | undefined
+}
+
+/** How many failures back a request looks for its twin. */
+const MAX_DEPTH = 8
+/** How many failures that arrive in one callback are kept apart from those of the next. */
+const MAX_BATCH = 512
+/** These outlive the code that opened them, and serve other callers later. */
+const SHARED_RESOURCE = /^(PROMISE$|TCP|TLS|PIPE|HTTP|UDP|JSSTREAM|WORKER|MESSAGEPORT|SIGNAL)/
+
+interface PromiseNote {
+  /** Zero for a promise from before the hooks were on. */
+  madeAt: number
+  madeBy: Cause | undefined
+  parent: object | undefined
+  settledAt: number
+  settledBy: Cause | undefined
+}
+
+const resourceCauses = hiddenSlot<Cause | undefined>()
+const promiseNotes = hiddenSlot<PromiseNote>()
+let ticks = 0
+let current: Cause | undefined
+/** The cause of the event loop's present callback, and so of older promises that go on after it. */
+let ambient: Cause | undefined
+/** The failures that have arrived in that callback. */
+let batch: Lead[] | undefined
+let sawSuccess = false
+let stopHooks: (() => void) | undefined
+
+const isLive = (lead: Lead): boolean => lead.live
+
+/** Code has a cause of its own and is woken by another. The waker counts if it comes of the same failure. */
+function choose(own: Cause | undefined, waker: Cause | undefined): Cause | undefined {
+  const lead = own?.leads.find(isLive)
+  return !lead || waker?.leads.includes(lead) ? waker : own
+}
+
+function noteResource(_id: number, type: string, _trigger: number, resource: object): void {
+  if (!current || SHARED_RESOURCE.test(type)) return
+  resourceCauses.set(resource, type === 'Timeout' ? afterTimer(current, resource as Timer) : current)
+}
+
+function afterTimer({ leads, pausedMs }: Cause, timer: Timer): Cause {
+  for (const lead of leads) lead.noteTimer(timer)
+  return { leads, pausedMs: pausedMs + timer._idleTimeout, interval: timer._repeat ? timer : undefined }
+}
+
+function enterResource(): void {
+  const resource = executionAsyncResource()
+  if (types.isPromise(resource)) return
+  const cause = resourceCauses.get(resource)
+  // These run inside another callback: a tick, a microtask, a bound function, the parser of a response.
+  if (resource.constructor === Object) current = cause ?? ambient
+  else if (resource instanceof AsyncResource) current = choose(cause, current)
+  else if (resource.constructor?.name !== 'HTTPClientAsyncResource') {
+    current = ambient = cause
+    batch = undefined
+    sawSuccess = false
+    // Only an interval's first round can be a backoff.
+    if (cause?.interval === resource) resourceCauses.set(resource, undefined)
+    if (cause) for (const lead of cause.leads) lead.noteActivity()
+  }
+}
+
+function notePromise(promise: object, parent: object | undefined): void {
+  promiseNotes.set(promise, { madeAt: ++ticks, madeBy: current, parent, settledAt: 0, settledBy: undefined })
+}
+
+function noteSettled(promise: object): void {
+  const note = promiseNotes.get(promise)
+  if (note) {
+    note.settledAt = ++ticks
+    note.settledBy = current
+  } else if (current) {
+    promiseNotes.set(promise, {
+      madeAt: 0,
+      madeBy: undefined,
+      parent: undefined,
+      settledAt: ++ticks,
+      settledBy: current,
+    })
+  }
+}
+
+function enterPromise(promise: object): void {
+  const note = promiseNotes.get(promise)
+  if (!note?.madeAt) {
+    current = ambient
+    return
+  }
+  // A promise that was resolved with another runs once more, with no parent.
+  const awaited = note.settledAt > 0 ? note : note.parent && promiseNotes.get(note.parent)
+  note.parent = undefined
+  // What had settled before it was awaited, such as a cached result, woke nobody.
+  const wasWaitedFor = awaited !== undefined && awaited.settledAt > note.madeAt
+  current = wasWaitedFor ? choose(note.madeBy, awaited.settledBy) : note.madeBy
+  // Web streams pass errors on in ways that show no parent.
+  if (batch && !sawSuccess && !currentCause()) current = ambient
+  note.madeBy = current
+  // A pooled connection has no cause, so older promises that this one goes on to settle would have none.
+  ambient ??= current
+}
+
+export function startTracking(): void {
+  if (stopHooks) return
+  // Newer Nodes then skip their own bookkeeping for promises.
+  const hook = createHook({ init: noteResource, before: enterResource, trackPromises: false } as HookCallbacks).enable()
+  const stopPromiseHooks = promiseHooks.createHook({ init: notePromise, settled: noteSettled, before: enterPromise })
+  stopHooks = () => {
+    hook.disable()
+    stopPromiseHooks()
+  }
+}
+
+export function stopTracking(): void {
+  stopHooks?.()
+  sawSuccess = false
+  stopHooks = current = ambient = batch = undefined
+}
+
+export const isTracking = (): boolean => stopHooks !== undefined
+
+export const currentCause = (): Cause | undefined => (current?.leads.some(isLive) ? current : undefined)
+
+/** The cause of what follows a failure, given the cause of the request that failed. */
+export function causeAfter(lead: Lead, earlier: Cause | undefined): Cause {
+  return { leads: [lead, ...(earlier?.leads.filter(isLive).slice(0, MAX_DEPTH - 1) ?? [])], pausedMs: 0 }
+}
+
+/** An answer has arrived, so what runs next in this callback comes of `cause`. */
+export function enterCause(cause: Cause | undefined): void {
+  if (!stopHooks) return
+  current = cause
+  if (!cause?.leads.some(isLive)) sawSuccess = true
+  else if (!batch) {
+    batch = [...cause.leads]
+    ambient = { ...cause, leads: batch }
+  } else if (batch.length < MAX_BATCH) {
+    for (const lead of cause.leads) if (!batch.includes(lead)) batch.push(lead)
+  }
+}
+
+/** Runs the SDK's own work, which no failure of the application's is the cause of. */
+export function withoutCause<T>(work: () => T): T {
+  const outer = current
+  current = undefined
+  try {
+    return work()
+  } finally {
+    current = outer
+  }
+}

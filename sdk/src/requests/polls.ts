@@ -1,0 +1,87 @@
+/**
+ * A poll repeats its request after a failure, just as a retry does. It differs in repeating after a success too, with
+ * the same pause. Causes are not tracked in healthy traffic, so that shows only in the times of recent requests.
+ */
+import type { Inbound } from '../recorder/index.ts'
+import { hiddenSlot } from './hidden.ts'
+import type { SentRequest } from './sent.ts'
+
+const MAX_URLS = 2000
+const MAX_TIMES = 256
+/** Timers count whole milliseconds, so one can fire a little before its time. */
+const EARLY_MS = 1.5
+const LATE_MS = 15
+/** Below this pause, one repeat after a success is as likely to be the caller's next job. */
+const SHORT_PAUSE_MS = 20
+
+/** When one URL was asked for, and when it succeeded at the first try. */
+export class History {
+  readonly starts: number[] = []
+  readonly successes: number[] = []
+  /** A pause by which this has been found to be polled. It outlasts the times, which an outage pushes out. */
+  pollPauseMs: number | undefined = undefined
+}
+
+export function note(times: number[], time: number): void {
+  if (times.push(time) >= 2 * MAX_TIMES) times.splice(0, MAX_TIMES)
+}
+
+/** URLs that are asked for only once come and go, and must not push out those that repeat. */
+class Histories {
+  private readonly once = new Map<string, History>()
+  private readonly repeated = new Map<string, History>()
+
+  of(url: string): History {
+    const known = this.repeated.get(url)
+    if (known) return known
+    const second = this.once.get(url)
+    const home = second ? this.repeated : this.once
+    if (home.size >= MAX_URLS) home.delete(home.keys().next().value as string)
+    const history = second ?? new History()
+    home.set(url, history)
+    if (second) this.once.delete(url)
+    return history
+  }
+}
+
+const ofProcess = new Histories()
+const ofInbound = hiddenSlot<Histories>()
+
+/** Work for one inbound request has histories of its own, so a busy URL does not pass for a polled one. */
+export function historyOf({ method, origin, path }: SentRequest, inbound: Inbound | undefined): History {
+  let histories = inbound ? ofInbound.get(inbound) : ofProcess
+  if (!histories) {
+    histories = new Histories()
+    ofInbound.set(inbound as Inbound, histories)
+  }
+  return histories.of(`${method}${origin}${path.length > 512 ? path.slice(0, 512) : path}`)
+}
+
+/** How many of `successes` were each followed by a start of its own, between `from` and `to` ms later. */
+function followed(successes: number[], starts: number[], from: number, to: number): number {
+  let count = 0
+  let next = 0
+  for (const success of successes) {
+    while ((starts[next] ?? Number.POSITIVE_INFINITY) < success + from) next++
+    if ((starts[next] ?? Number.POSITIVE_INFINITY) > success + to) continue
+    count++
+    next++
+  }
+  return count
+}
+
+/** Whether successes were followed by the same pause as a failure now was: `setMs` by its timers, `measuredMs` in all. */
+export function isPoll(history: History, setMs: number, measuredMs: number, now: number): boolean {
+  if (history.pollPauseMs === setMs) return true
+  const { starts } = history
+  const from = Math.max(0, Math.min(setMs, measuredMs) - EARLY_MS)
+  const to = measuredMs + (setMs < SHORT_PAUSE_MS ? LATE_MS / 3 : Math.max(LATE_MS, measuredMs / 4))
+  const successes = history.successes.filter((time) => time + from <= now && time >= (starts[0] ?? now)).slice(-64)
+  const repeats = followed(successes, starts, from, to)
+  if (repeats < (setMs < SHORT_PAUSE_MS ? 3 : 1)) return false
+  // On a busy URL, some request follows after any pause.
+  const byChance = followed(successes, starts, Math.max(0, 2 * from - to), from)
+  if (repeats - byChance < successes.length * (from > 0 ? 0.5 : 0.9)) return false
+  history.pollPauseMs = setMs
+  return true
+}

@@ -1,0 +1,129 @@
+import { executionAsyncResource } from 'node:async_hooks'
+import { idempotencyKeyOf, isIdempotentRequest } from '../methods.ts'
+import { type Attempt, currentScope, type Failure, type Scope } from '../recorder/index.ts'
+import { type Cause, causeAfter, currentCause } from './causes.ts'
+import { type Declared, declaredBy, mayDeclare } from './declared.ts'
+import { anyFailures, type Description, FailedRequest, failuresUnder } from './failures.ts'
+import { type History, historyOf, note } from './polls.ts'
+import { habitOf, isRoutine } from './routine.ts'
+import { likenessOf } from './sameness.ts'
+import { headerMap, placeOf, type SentRequest } from './sent.ts'
+import { continueCall, keysOf, loopAttemptAround } from './sequels.ts'
+
+/** Who sent a request, and why. */
+export interface Sender {
+  scope: Scope
+  cause: Cause | undefined
+}
+
+export const currentSender = (): Sender => ({ scope: currentScope(), cause: currentCause() })
+
+export const isInTimer = (): boolean => executionAsyncResource().constructor?.name === 'Timeout'
+
+/** One request with the redirects that follow it, recorded as one attempt. */
+export class Tracked {
+  readonly attempt: Attempt
+  readonly request: SentRequest
+  readonly scope: Scope
+  /** Of the request at first, and of what follows it once it has failed. */
+  cause: Cause | undefined
+  private readonly history: History | undefined
+  private readonly awaitedBy: FailedRequest[] | undefined
+  private headers: Map<string, string> | undefined = undefined
+  private declared: Declared | undefined = undefined
+  private description: Description | undefined = undefined
+  private identified = false
+  private followsCutOff = false
+
+  constructor(attempt: Attempt, request: SentRequest, { scope, cause }: Sender) {
+    this.attempt = attempt
+    this.request = request
+    this.scope = scope
+    this.cause = cause
+    this.history = attempt.silent ? undefined : historyOf(request, scope.inbound)
+    if (this.history) note(this.history.starts, attempt.startedAt)
+    this.awaitedBy = cause?.leads.filter(
+      (lead): lead is FailedRequest => lead instanceof FailedRequest && lead.requestBegun(),
+    )
+  }
+
+  /** Finds the request's place in its call. That waits for the answer, since only then has the body been seen. */
+  identify(): void {
+    if (this.identified) return
+    this.identified = true
+    const { attempt, request, history, cause } = this
+    if (attempt.heldBy || mayDeclare(request.headers())) this.readHeaders()
+    if (history && anyFailures() && failuresUnder(placeOf(request))) {
+      const previous = continueCall({ attempt, description: this.describe(), cause, history })
+      this.followsCutOff = previous?.cutOff === true
+      const habit = previous?.attempt.failure && habitOf(attempt.call, previous.attempt.failure)
+      if (habit) habit.unretried = 0
+    }
+    // The attempts before it are believed to have been made, though they were not seen to lead here.
+    if (attempt.number === 1 && !attempt.call.enclosing && (this.declared?.attempt ?? 1) > 1) {
+      attempt.number = this.declared?.attempt ?? 1
+      attempt.backoffMs = undefined
+    }
+    if (this.awaitedBy) for (const failure of this.awaitedBy) failure.requestAnswered()
+  }
+
+  succeed(): void {
+    const { attempt, history } = this
+    if (!attempt.running) return
+    const isFirstTry = attempt.number === 1 && ((attempt.heldBy ?? attempt.mergedInto)?.number ?? 1) === 1
+    attempt.succeed(attempt.statusCode)
+    attempt.call.end()
+    if (history && isFirstTry) note(history.successes, attempt.endedAt ?? 0)
+  }
+
+  fail(failure: Failure, cancelled = false): void {
+    const { attempt } = this
+    if (!attempt.running) return
+    this.identify()
+    this.readHeaders()
+    const cutOff = cancelled && isInTimer()
+    const isTimeout = cutOff && this.followsCutOff
+    const isFinal = cancelled && !cutOff
+    const habit = habitOf(attempt.call, failure)
+    if (!attempt.silent && !isFinal && !(habit && isRoutine(habit))) {
+      const description = this.describe()
+      const keys = Object.values(keysOf(attempt, description, 1)).filter((key): key is string => !!key)
+      const failed = new FailedRequest(attempt, description, keys, loopAttemptAround(attempt)?.call)
+      failed.cutOff = cutOff
+      if (habit) failed.onUnretried = () => habit.unretried++
+      this.cause = causeAfter(failed, this.cause)
+    }
+    attempt.failAs(isTimeout ? { ...failure, errorClass: 'timeout', errorType: 'TimeoutError' } : failure)
+    if (cancelled && !isTimeout) attempt.call.end('aborted')
+    else attempt.call.end(failure.errorClass === 'permanent' && attempt.number === 1 ? 'permanent' : undefined)
+  }
+
+  private readHeaders(): Map<string, string> {
+    if (this.headers) return this.headers
+    const { call } = this.attempt
+    const headers = headerMap(this.request)
+    this.headers = headers
+    this.declared = declaredBy(headers)
+    call.inferred = this.declared.attempt === undefined && this.declared.id === undefined
+    call.maxAttempts = this.declared.maxAttempts
+    call.idempotencyKey = idempotencyKeyOf(headers)
+    // A vendor's client retries its own POSTs by design, and every gRPC call is one.
+    const isVendors = !call.inferred || headers.get('content-type')?.startsWith('application/grpc')
+    call.idempotent = isIdempotentRequest(this.request.method, headers) || (isVendors ? undefined : false)
+    return headers
+  }
+
+  private describe(): Description {
+    const headers = this.readHeaders()
+    // A body that was still being sent when the answer came may be whole by now.
+    if (this.description?.whole === undefined) {
+      const { request } = this
+      this.description = {
+        ...likenessOf(request, headers),
+        place: placeOf(request),
+        declared: this.declared as Declared,
+      }
+    }
+    return this.description
+  }
+}
