@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Clock } from './clock/clock.ts'
 import { healWatermarks } from './clock/heal.ts'
+import { syncFetchedParts } from './cluster/durability.ts'
 import { openEmbedded } from './connection/embedded.ts'
 import type { Engine } from './connection/engine.ts'
 import { Lane } from './connection/lane.ts'
@@ -70,12 +71,7 @@ export async function openStore(options: StoreOptions): Promise<Store> {
   const engine =
     options.clickhouseUrl === undefined
       ? await openEmbedded(options.dataDir, options.engineMemoryBytes)
-      : await openServer({
-          url: options.clickhouseUrl,
-          password: options.clickhousePassword,
-          cluster: options.cluster,
-          caFile: options.clickhouseCaFile,
-        })
+      : await openServer({ ...options, clickhouseUrl: options.clickhouseUrl })
   try {
     return await assemble(engine, options)
   } catch (error) {
@@ -88,6 +84,7 @@ async function assemble(engine: Engine, { dataDir, retention = DEFAULT_RETENTION
   const { mode, cluster } = engine
   const upkeep = await Lane.open(engine, LANE_SETTINGS.upkeep, 2)
   await migrate(upkeep, await loadMigrations(), cluster)
+  if (cluster !== undefined) await syncFetchedParts(upkeep, cluster)
   const writes = await Lane.open(engine, LANE_SETTINGS.writes, 1)
   const alerting = await Lane.open(engine, LANE_SETTINGS.alerting, 2)
   const reads = await Lane.open(engine, LANE_SETTINGS.reads, mode === 'embedded' ? 3 : 8)

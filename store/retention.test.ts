@@ -122,6 +122,6 @@ test('watermarks left in the future come back to the last rollup, which no late 
   expect(await readWatermarks(store.reads)).toEqual({ cutoff: safe, attempts: safe, tenSeconds: safe, coarse: 0 })
   expect([await store.cutoff.spares(now), await store.cutoff.spares(safe)]).toEqual([false, true])
   expect(store.clock.warnings()).toEqual([expect.stringContaining('Spans are accepted again')])
-  await record(store, [{ time: now }])
-  expect(await counted()).toBe(2)
+  await record(store, [{ time: now }, { time: safe }])
+  expect(await counted()).toBe(3)
 })

@@ -1,4 +1,5 @@
 import { healWatermarks } from './clock/heal.ts'
+import { mendShards } from './cluster/mend.ts'
 import type { Store } from './index.ts'
 import { type Repeating, repeat } from './repeat.ts'
 import { Expiry } from './retention.ts'
@@ -17,6 +18,7 @@ export function startUpkeep(store: Store, onError: (error: unknown) => void): Re
   return repeat(async () => {
     if (!store.leads('upkeep')) return PAUSE_MS.least
     const began = performance.now()
+    if (began >= nextSweep) await mendShards(store.upkeep, store.cluster)
     // Sweeping goes on when these fail, because a full disk may be the very reason.
     await store.intake.flush().catch(onError)
     const caughtUp = await store.rollups.round().catch((error: unknown) => void onError(error))

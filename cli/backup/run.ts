@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { type BackupPlan, type Chunk, planBackup } from '../../store/backup/plan.ts'
+import { type BackupPlan, type Chunk, planTables } from '../../store/backup/plan.ts'
+import { withSource } from '../../store/backup/source.ts'
 import { exportChunk, importChunk } from '../../store/backup/transfer.ts'
+import { mendShards } from '../../store/cluster/mend.ts'
 import { openStore, type Store, type StoreOptions } from '../../store/index.ts'
 import { checkCompatible, loadMigrations } from '../../store/schema/migrate.ts'
 import { sql, startsWithin } from '../../store/sql.ts'
@@ -23,8 +25,8 @@ export function backUpStore(folder: string, options: StoreOptions, progress: Pro
   if (options.clickhouseUrl === undefined && !existsSync(join(options.dataDir, 'clickhouse'))) {
     throw new CommandError(`${options.dataDir} holds no Retrylens data.`)
   }
-  return withStore(options, async (store) =>
-    writeBackup(folder, await planBackup(store), (chunk) => exportChunk(store, chunk), progress),
+  return withSource(options, async (reads) =>
+    writeBackup(folder, await planTables(reads), (chunk) => exportChunk({ reads }, chunk), progress),
   )
 }
 
@@ -35,6 +37,7 @@ export async function restore(folder: string, options: StoreOptions, progress: P
   const oldest = manifest.chunks.find(({ table }) => table === 'attempts')?.from ?? Date.now()
 
   await withStore(options, async (store) => {
+    await mendShards(store.upkeep, store.cluster)
     // The backup's watermarks would expire older attempts that this store has of its own.
     const older = await store.upkeep.query(
       sql`SELECT 1 FROM attempts WHERE ${startsWithin({ from: 0, to: oldest })} LIMIT 1`,

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import type { Database } from '../database.ts'
 import type { Store } from '../index.ts'
 import { TIERS } from '../rollup/tiers.ts'
+import { readRuns } from '../runs.ts'
 import { type AppliedMigration, readApplied } from '../schema/migrate.ts'
 import { instant, raw, sql } from '../sql.ts'
 import { readWatermarks } from '../watermarks.ts'
@@ -25,7 +26,6 @@ export interface BackupPlan {
   chunks: Chunk[]
 }
 
-const CHUNK_ROWS = 100_000
 /** These are made again from the rest, or mean nothing to another database. */
 const LEFT_OUT = [
   'migrations',
@@ -35,6 +35,8 @@ const LEFT_OUT = [
   'service_versions',
   'store_state',
   'counters',
+  'sender_clocks',
+  'refusals',
 ]
 
 /**
@@ -57,8 +59,13 @@ export async function backedUpTables(db: Database): Promise<string[]> {
   return tables.map(({ name }) => name)
 }
 
-export async function planBackup({ intake, upkeep: db }: Store): Promise<BackupPlan> {
+/** For a store that is running, whose journal may hold acknowledged attempts. */
+export async function planBackup({ intake, upkeep }: Store): Promise<BackupPlan> {
   await intake.flush()
+  return planTables(upkeep)
+}
+
+export async function planTables(db: Database): Promise<BackupPlan> {
   const chunks: Chunk[] = []
   for (const table of await backedUpTables(db)) chunks.push(...(await chunksOf(db, table)))
   return { migrations: await readApplied(db), chunks }
@@ -72,17 +79,5 @@ async function chunksOf(db: Database, table: string): Promise<Chunk[]> {
   }
   // A restore would rebuild a bucket from the stray attempts behind the watermark, and lose the rest of its count.
   const kept = table === 'attempts' ? sql`start_time >= ${instant((await readWatermarks(db)).attempts)}` : sql`1`
-  // A chunk is the run of seconds whose running total of rows falls in one multiple of the chunk size.
-  const runs = await db.query<{ first: number; last: number; total: number }>(sql`
-    SELECT min(second) * 1000 AS first, max(second) * 1000 AS last, sum(rows) AS total
-    FROM (SELECT second, rows, sum(rows) OVER (ORDER BY second) AS running
-      FROM (SELECT toUInt32(${raw(time)}) AS second, count() AS rows FROM ${raw(table)} FINAL
-        WHERE ${kept} GROUP BY second))
-    GROUP BY intDiv(running, ${CHUNK_ROWS}) ORDER BY first`)
-  return runs.map(({ first, last, total }, index) => ({
-    table,
-    from: first,
-    to: runs[index + 1]?.first ?? last + 1000,
-    rows: total,
-  }))
+  return (await readRuns(db, table, raw(time), kept)).map((run) => ({ table, ...run }))
 }

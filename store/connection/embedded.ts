@@ -58,13 +58,14 @@ export async function openEmbedded(dataDir: string, memoryBytes = DEFAULT_ENGINE
         await client.command({ query: 'SELECT 1' })
       },
       // The adapter reads request bodies as text, so binary goes through a file.
-      async insertNative(target, blocks) {
+      async insertNative(target, blocks, through) {
         const file = joinPath(staging, `${number}-${target.split(' ')[0]}.native`)
         try {
           await overwrite(file, blocks)
-          await client.command({
-            query: sql`INSERT INTO ${raw(target)} FROM INFILE ${escapeGlob(file)} FORMAT Native`.text,
-          })
+          const rows = through
+            ? through.select(sql`file(${escapeGlob(file)}, Native, ${through.structure})`)
+            : sql`FROM INFILE ${escapeGlob(file)} FORMAT Native`
+          await client.command({ query: sql`INSERT INTO ${raw(target)} ${rows}`.text })
         } catch (error) {
           // It would hold the last of a full disk.
           await rm(file, { force: true })

@@ -1,6 +1,14 @@
 import type { ClickHouseClient } from '@clickhouse/client'
+import type { Sql } from '../sql.ts'
 
 export type Settings = Record<string, string | number>
+
+/** A query that rows pass through on their way in. */
+export interface Through {
+  /** The rows' columns, with their types. */
+  structure: string
+  select(rows: Sql): Sql
+}
 
 /** One connection, with its settings applied. */
 export interface Connection {
@@ -8,7 +16,7 @@ export interface Connection {
   /** Must succeed between a failure and the next use. */
   reset(): Promise<void>
   /** Runs `INSERT INTO table (columns)` over Native blocks. */
-  insertNative(target: string, blocks: Buffer[]): Promise<void>
+  insertNative(target: string, blocks: Buffer[], through?: Through): Promise<void>
 }
 
 /** All that differs between the embedded engine and a server. */

@@ -2,7 +2,7 @@ import type { ClickHouseError } from '@clickhouse/client'
 import { retry } from '@retrylens/sdk'
 import { type Database, QueryLimitError, StoreSetupError, StoreUnavailableError } from '../database.ts'
 import type { Sql } from '../sql.ts'
-import type { Connection, Engine, Settings } from './engine.ts'
+import type { Connection, Engine, Settings, Through } from './engine.ts'
 import { QUERY_LIMITS } from './settings.ts'
 
 const MAX_WAITING = 200
@@ -49,8 +49,8 @@ export class Lane implements Database {
     await this.#use(({ client }) => client.insert({ table, values, format: 'JSONEachRow' }))
   }
 
-  insertNative(target: string, blocks: Buffer[]): Promise<void> {
-    return this.#use((connection) => connection.insertNative(target, blocks))
+  insertNative(target: string, blocks: Buffer[], through?: Through): Promise<void> {
+    return this.#use((connection) => connection.insertNative(target, blocks, through))
   }
 
   selectNative(query: Sql): Promise<Buffer> {

@@ -8,20 +8,24 @@ import { CLUSTER_SETTINGS, REQUEST_TIMEOUT_MS, SERVER_SETTINGS } from './setting
 
 export interface ServerOptions {
   /** `https://user:password@host:8443/database` */
-  url: string
-  password?: string | undefined
+  clickhouseUrl: string
+  /** Replaces the URL's, and needs no percent-encoding. */
+  clickhousePassword?: string | undefined
   cluster?: string | undefined
   /** A PEM file, for a server whose certificate the system does not trust. */
-  caFile?: string | undefined
+  clickhouseCaFile?: string | undefined
   /** Refuse to create the database. */
   mustExist?: boolean
 }
 
+type Found = { version: string; found: number }
+
 const OLDEST_VERSION = '26.3'
 const PLAIN_NAME = /^[A-Za-z_][\w-]*$/
 
-export async function openServer({ url, cluster, caFile, ...options }: ServerOptions): Promise<Engine> {
-  const { origin, username, password, database } = parseUrl(url)
+export async function openServer(options: ServerOptions): Promise<Engine> {
+  const { cluster, clickhouseCaFile: caFile } = options
+  const { origin, username, password, database } = parseUrl(options.clickhouseUrl)
   if (cluster !== undefined && !PLAIN_NAME.test(cluster)) {
     throw new StoreSetupError('--cluster must be a name of letters, digits, "_" and "-".')
   }
@@ -32,7 +36,7 @@ export async function openServer({ url, cluster, caFile, ...options }: ServerOpt
     const client = createClient({
       url: origin,
       username,
-      password: options.password ?? password,
+      password: options.clickhousePassword ?? password,
       database: inDatabase,
       application: 'retrylens',
       request_timeout: REQUEST_TIMEOUT_MS,
@@ -46,16 +50,20 @@ export async function openServer({ url, cluster, caFile, ...options }: ServerOpt
 
   const pinned = { ...SERVER_SETTINGS, ...(cluster && CLUSTER_SETTINGS) }
 
+  async function look(settings: Settings): Promise<Found> {
+    const answer = await openClient(settings, 'system').query({
+      query: sql`SELECT version() AS version, count() > 0 AS found FROM system.databases WHERE name = ${database}`.text,
+      format: 'JSONEachRow',
+    })
+    return (await answer.json<Found>())[0] as Found
+  }
+
   // Looks first, so that a user who may not create databases can use one made for it.
   async function prepare(): Promise<void> {
-    // With no settings, which an old server would refuse before it told its version.
-    const answer = await openClient({}, 'system').query({
-      query: sql`SELECT version(), ${database} IN (SELECT name FROM system.databases)`.text,
-      format: 'JSONCompactEachRow',
-    })
-    const [[version, exists]] = (await answer.json()) as [[string, number]]
+    // An old server refuses our settings before it tells its version.
+    const { version, found } = await look(pinned).catch(() => look({}))
     checkVersion(version)
-    if (exists) return
+    if (found) return
     if (options.mustExist) throw new StoreSetupError(`The server has no database named ${database}.`)
     const client = openClient(pinned, 'system')
     const onCluster = cluster === undefined ? sql`` : sql` ON CLUSTER ${cluster}`
@@ -70,9 +78,10 @@ export async function openServer({ url, cluster, caFile, ...options }: ServerOpt
     return {
       client,
       reset: async () => {},
-      async insertNative(target, blocks) {
+      async insertNative(target, blocks, through) {
+        const select = through?.select(sql`input(${through.structure})`).text ?? ''
         const values = Readable.from(blocks, { objectMode: false })
-        const { stream } = await client.exec({ query: `INSERT INTO ${target} FORMAT Native`, values })
+        const { stream } = await client.exec({ query: `INSERT INTO ${target} ${select} FORMAT Native`, values })
         await stream.toArray()
       },
     }

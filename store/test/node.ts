@@ -13,8 +13,6 @@ export interface NodeOptions {
   config?: string
   /** Settings for every user's profile. */
   profile?: Record<string, string | number>
-  /** All that the user `tester` may do; everything when left out. */
-  grants?: string[]
 }
 
 const LISTEN = `SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP;
@@ -56,11 +54,11 @@ export class ClickHouseNode {
     return this.#child !== undefined
   }
 
-  /** Starts it, or starts it again on the same data and ports. */
-  async start(options: NodeOptions = {}): Promise<void> {
+  /** Starts it, or starts it again on the same data and ports. The grants are all that the user `tester` may do. */
+  async start(grants: string[], options: NodeOptions): Promise<void> {
     const libraries = packagePath('node_modules/@chdb')
     const flags = {
-      'config-file': this.#configure(options),
+      'config-file': this.#configure(grants, options),
       path: join(this.#folder, 'data'),
       listen_host: '127.0.0.1',
       http_port: this.httpPort,
@@ -85,6 +83,9 @@ export class ClickHouseNode {
       await sleep(50)
     }
     this.#child = child
+    child.once('exit', (code, signal) => {
+      if (this.#child === child) console.error(`ClickHouse ended by itself (${signal ?? code}): ${errors}`)
+    })
   }
 
   /** As a crash does. */
@@ -102,11 +103,11 @@ export class ClickHouseNode {
     return text.trim()
   }
 
-  #configure({ config = '', profile = {}, grants }: NodeOptions): string {
+  #configure(grants: string[], { config = '', profile = {} }: NodeOptions): string {
     const [usersFile, configFile] = [join(this.#folder, 'users.xml'), join(this.#folder, 'config.xml')]
     const user = (password: string, name: string): string =>
       xml({ password, networks: xml({ ip: '127.0.0.1' }), profile: name })
-    const granted = grants ? xml({ grants: grants.map((query) => xml({ query })).join('') }) : ''
+    const granted = xml({ grants: grants.map((query) => xml({ query })).join('') })
     const users = {
       profiles: xml({ default: '', tester: xml({ max_threads: 2, ...profile }) }),
       users: xml({ default: user('', 'default'), tester: user(PASSWORD, 'tester') + granted }),

@@ -31,7 +31,7 @@ export async function testDatabase(dataDir: string): Promise<TestDatabase | unde
   return {
     url,
     async close() {
-      const engine = await openServer({ url })
+      const engine = await openServer({ clickhouseUrl: url })
       await (await engine.connect({})).client.command({ query: `DROP DATABASE ${name}` })
       await engine.close()
     },

@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import { documentedGrants } from './grants.ts'
 import { ClickHouseNode, type NodeOptions, PASSWORD, xml } from './node.ts'
 import { type FaultProxy, startProxy } from './proxy.ts'
 
@@ -23,7 +24,7 @@ export interface TestServerOptions extends NodeOptions {
   tls?: { key: Buffer; cert: Buffer }
 }
 
-/** One real ClickHouse server or a cluster of them, with its data in the folder. */
+/** One real ClickHouse server or a cluster of them, with its data in the folder. Its user has just the documented grants. */
 export async function startTestServer(folder: string, options: TestServerOptions = {}): Promise<TestServer> {
   const shards = await Promise.all(
     (options.shards ?? [1]).map((length, shard) =>
@@ -33,7 +34,8 @@ export async function startTestServer(folder: string, options: TestServerOptions
   const nodes = shards.flat()
   const cluster = options.shards && 'main'
   const config = (options.config ?? '') + (cluster ? clusterConfig(cluster, shards) : '')
-  const restart = (node: ClickHouseNode): Promise<void> => node.start({ ...options, config })
+  const restart = (node: ClickHouseNode): Promise<void> =>
+    node.start(documentedGrants(cluster !== undefined), { ...options, config })
   await Promise.all(nodes.map(restart))
   const proxy = await startProxy(nodes, options.tls)
 
