@@ -18,12 +18,23 @@ export class CallGraph {
   /** The keys of all edges that are called inside this one, at any depth. */
   beneath(top: Series): Set<string> {
     const found = new Map([[edgeKey(top), top]])
-    for (const edge of found.values()) for (const inner of this.#inside(edge)) found.set(edgeKey(inner), inner)
+    for (const edge of found.values()) for (const inner of this.inside(edge)) found.set(edgeKey(inner), inner)
     found.delete(edgeKey(top))
     return new Set(found.keys())
   }
 
-  #inside(edge: Series): Series[] {
+  /** The service that answers an edge's calls, if its links show one. */
+  targetOf(edge: Series): string | null {
+    const links = this.#linked.get(edgeKey(edge)) ?? []
+    const matched = links.find((link) => 'target' in link)?.target
+    // A gateway that is not watched may stand between, and pass calls on to several services.
+    const called = new Set(links.flatMap((link) => ('inner' in link ? link.inner.service : [])))
+    called.delete(edge.service)
+    return matched ?? (called.size === 1 ? ([...called][0] ?? null) : null)
+  }
+
+  /** The edges that are called directly inside this one. */
+  inside(edge: Series): Series[] {
     const links = this.#linked.get(edgeKey(edge)) ?? []
     const target = links.find((link) => 'target' in link)?.target ?? edge.dependency
     const nested = links.flatMap((link) => ('inner' in link ? link.inner : []))

@@ -1,7 +1,7 @@
 import { type Host, hostText, isPrivate, namespaceOf, parseHost, serviceLabel } from './hosts.ts'
 import { distinct, groupBy } from './lists.ts'
 import { matchesPattern } from './patterns.ts'
-import type { Series } from './series.ts'
+import { edgeKey, type Series } from './series.ts'
 import type { DependencyHosts } from './teams.ts'
 
 type Edge = Omit<Series, 'operation'>
@@ -45,7 +45,7 @@ export class Targets {
     const reports = served.flatMap(({ environment, service, hosts }) =>
       hosts.flatMap((text) => parseHost(text) ?? []).map((host) => ({ environment, service, host })),
     )
-    this.edges = edges
+    this.edges = [...new Map(edges.map((edge) => [edgeKey(edge), edge])).values()]
     this.#dependencies = dependencies
     this.#callsOf = groupBy(edges, (edge) => keyOf(edge.environment, edge.service))
     this.#callersOf = groupBy(edges, (edge) => keyOf(edge.environment, edge.dependency))

@@ -9,15 +9,20 @@ import { sql } from '../../store/sql.ts'
 import type { Config } from '../config.ts'
 import { type Analysis, analyseIncident } from './analyse.ts'
 
-export type Outline = Pick<Analysis, 'id' | 'onset' | 'recoveredAt' | 'impact'>
+export type Outline = Pick<Analysis, 'id' | 'onset' | 'lastFailure' | 'recoveredAt' | 'impact'>
 
-export const analysisTable = new Table<Analysis>('incident_analyses', ({ id, onset, recoveredAt, impact }) => ({
-  outline: JSON.stringify({ id, onset, recoveredAt, impact } satisfies Outline),
-}))
+export const analysisTable = new Table<Analysis>(
+  'incident_analyses',
+  ({ id, onset, lastFailure, recoveredAt, impact }) => ({
+    outline: JSON.stringify({ id, onset, lastFailure, recoveredAt, impact } satisfies Outline),
+  }),
+)
 
 export async function readOutlines(db: Database, ids: readonly string[]): Promise<Map<string, Outline>> {
-  const rows = await db.query<{ id: string; outline: string }>(
-    sql`SELECT id, outline FROM incident_analyses FINAL WHERE id IN ${['', ...ids]}`,
+  const rows = await analysisTable.select<{ id: string; outline: string }>(
+    db,
+    sql`id, outline`,
+    sql`id IN ${['', ...ids]}`,
   )
   return new Map(rows.map(({ id, outline }) => [id, JSON.parse(outline)]))
 }

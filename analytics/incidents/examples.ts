@@ -1,16 +1,16 @@
 import { groupBy } from '../../model/lists.ts'
 import type { Range } from '../../model/range.ts'
-import type { Series } from '../../model/series.ts'
-import { toRfc3339 } from '../../model/time.ts'
-import type { Database } from '../../store/database.ts'
-import { startsInAny } from '../../store/read/attempts.ts'
+import { MINUTE_MS, toRfc3339 } from '../../model/time.ts'
+import type { Store } from '../../store/index.ts'
+import { attemptsIn } from '../../store/read/attempts.ts'
 import { ERROR_PARTS, type ErrorParts, errorLine } from '../../store/read/errors.ts'
-import { sampleOf } from '../../store/read/sample.ts'
-import { edgeCondition, seriesCondition } from '../../store/series.ts'
 import { microsecond, or, sql } from '../../store/sql.ts'
+import { type Scope, scopeCondition } from './figures.ts'
 import type { ExampleSequence } from './schema.ts'
 
 const MAX_EXAMPLES = 10
+/** Examples come from this long after something began, however long it went on. */
+export const EXAMPLES_MS = MINUTE_MS
 
 interface Candidate {
   us: number
@@ -22,21 +22,14 @@ interface Candidate {
 type ExampleRow = Omit<ExampleSequence, 'startTime' | 'error'> & { ms: number; parts: ErrorParts }
 
 /** The longest sequences of each way of ending, taken from as many edges as there is room for. */
-export async function readExamples(
-  db: Database,
-  places: readonly Series[],
-  ranges: readonly Range[],
-  operation: string | undefined,
-): Promise<ExampleSequence[]> {
-  const sample = await sampleOf(db, ranges)
-  const isEnding = sql`${edgeCondition(places.slice(0, 50))} AND ${seriesCondition({ operation })}
-    AND folded = 0 AND outcome != 'retry' AND (outcome != 'success' OR attempt > 1)`
-  // Texts are read only for the chosen few: sorting a storm with its error messages would run out of memory.
-  const candidates = await db.query<Candidate>(sql`
-    SELECT toUnixTimestamp64Micro(start_time) AS us, hex(span_id) AS span, outcome, stop_reason
-    FROM attempts WHERE ${startsInAny(sample.ranges)} AND ${isEnding}
-    ORDER BY error_class = 'permanent', attempt DESC, start_time
-    LIMIT 1 BY environment, service, dependency, outcome, stop_reason LIMIT 200`)
+export async function readExamples(store: Store, scope: Scope, ranges: readonly Range[]): Promise<ExampleSequence[]> {
+  const where = sql`${scopeCondition(scope)} AND folded = 0 AND outcome != 'retry' AND (outcome != 'success' OR attempt > 1)`
+  // Texts are read only for the chosen few: a storm's would not fit in memory.
+  const candidates = await store.reads.query<Candidate>(sql`
+    WITH min((error_class = 'permanent', -attempt, toUnixTimestamp64Micro(start_time), span_id)) AS best
+    SELECT outcome, stop_reason, best.3 AS us, hex(best.4) AS span
+    FROM ${await attemptsIn(store, { ranges, where })}
+    GROUP BY environment, service, dependency, outcome, stop_reason ORDER BY best LIMIT 200`)
   const chosen = [...groupBy(candidates, (row) => row.outcome + row.stop_reason).values()]
     .flatMap((group) => group.map((row, turn) => ({ ...row, turn })))
     .sort((a, b) => a.turn - b.turn)
@@ -44,12 +37,12 @@ export async function readExamples(
   if (chosen.length === 0) return []
 
   const isChosen = chosen.map(({ us, span }) => sql`(start_time = ${microsecond(us)} AND span_id = unhex(${span}))`)
-  const rows = await db.query<ExampleRow>(sql`
+  const rows = await store.reads.query<ExampleRow>(sql`
     SELECT sequence_id AS id, correlation_id AS correlationId, lower(hex(trace_id)) AS traceId,
       environment, service, dependency, operation, toUnixTimestamp64Milli(start_time) AS ms, outcome,
       stop_reason AS stopReason, attempt AS attemptCount, ${ERROR_PARTS} AS parts
-    FROM attempts WHERE ${or(isChosen)} AND ${isEnding}
-    ORDER BY indexOf(${isChosen}, 1) LIMIT 1 BY start_time, span_id`)
+    FROM ${await attemptsIn(store, { ranges, where: sql`${or(isChosen)} AND ${where}` })}
+    ORDER BY indexOf(${isChosen}, 1)`)
   return rows.map(({ ms, parts, ...row }) => ({
     ...row,
     startTime: toRfc3339(ms),

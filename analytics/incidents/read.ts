@@ -2,7 +2,13 @@ import { byIncident } from '../../alerting/incident-grouping.ts'
 import { incidentTitle } from '../../alerting/incident-title.ts'
 import { type AlertRecord, firedAtOf, incidentIdOf, isFiring, worstSeverity } from '../../alerting/record.ts'
 import { activeSilences } from '../../alerting/silences.ts'
-import { type AlertQuery, alertCondition, alertTable } from '../../alerting/stored.ts'
+import {
+  alertCondition,
+  alertsOfIncidents,
+  alertTable,
+  findIncidentIds,
+  type IncidentIdQuery,
+} from '../../alerting/stored.ts'
 import { alertView } from '../../alerting/view.ts'
 import { NotFoundError } from '../../model/errors.ts'
 import { distinct } from '../../model/lists.ts'
@@ -13,42 +19,32 @@ import type { Database } from '../../store/database.ts'
 import type { Store } from '../../store/index.ts'
 import { sql } from '../../store/sql.ts'
 import type { Config } from '../config.ts'
-import { type Analysis, analyseIncident, analyseRange } from './analyse.ts'
+import { type Analysis, analyseIncident } from './analyse.ts'
 import { analysisTable, type Outline, readOutlines } from './archive.ts'
 import { inTimeOrder } from './events.ts'
 import { readResponses } from './responses.ts'
 import type { Incident, IncidentList, IncidentSummary, Timeline } from './schema.ts'
-import { NO_IMPACT } from './totals.ts'
+import { analyseRange } from './timeline.ts'
+import { UNKNOWN_IMPACT } from './totals.ts'
 
 /** An incident's alerts, in the order they fired. An ID that was merged into another leads to that one. */
 export async function alertsOf(db: Database, id: string): Promise<AlertRecord[]> {
-  const [alerts] = byIncident(await alertTable.find(db, sql`has(incident_ids, ${id})`)).values()
+  const [alerts] = byIncident(await alertsOfIncidents(db, [id])).values()
   if (!alerts) throw new NotFoundError('There is no incident with this ID.', 'id')
   return alerts
 }
 
-export interface IncidentQuery extends AlertQuery {
-  state?: IncidentSummary['state'] | undefined
-  limit: number
-}
-
 /** The alerts of the newest incidents that have an alert within the query. */
-export async function findIncidents(db: Database, query: IncidentQuery): Promise<Map<string, AlertRecord[]>> {
-  const open = query.state === undefined ? sql`1` : sql`max(ends_ms = 0) = ${query.state === 'open'}`
-  const found = await db.query<{ incident: string }>(sql`
-    SELECT incident_ids[1] AS incident FROM alerts FINAL WHERE notEmpty(incident_ids)
-    GROUP BY incident HAVING max(${alertCondition(query)}) AND ${open}
-    ORDER BY min(starts_ms) DESC LIMIT ${query.limit}`)
-  if (found.length === 0) return new Map()
-  const ids = found.map(({ incident }) => incident)
-  const incidents = byIncident(await alertTable.find(db, sql`incident_ids[1] IN ${ids}`))
+export async function findIncidents(db: Database, query: IncidentIdQuery): Promise<Map<string, AlertRecord[]>> {
+  const ids = await findIncidentIds(db, query)
+  const incidents = byIncident(await alertsOfIncidents(db, ids))
   return new Map([...incidents].sort(([a], [b]) => ids.indexOf(a) - ids.indexOf(b)))
 }
 
 /** The archivist gets to a new incident within seconds. Until then a list works out this many itself, less findings. */
 const MAX_UNARCHIVED = 3
 
-export async function listIncidents(store: Store, query: IncidentQuery, config: Config): Promise<IncidentList> {
+export async function listIncidents(store: Store, query: IncidentIdQuery, config: Config): Promise<IncidentList> {
   const found = [...(await findIncidents(store.reads, { ...query, limit: query.limit + 1 }))]
   const listed = found.slice(0, query.limit)
   const outlines = await readOutlines(
@@ -80,10 +76,12 @@ function summaryOf(id: string, alerts: readonly AlertRecord[], outline: Outline 
     dependencies: distinct(edges.map(({ dependency }) => dependency)),
     startsAt: toRfc3339(outline?.onset ?? Math.min(...alerts.map(({ startsAt }) => startsAt))),
     alertedAt: toRfc3339(alertedAt),
-    endsAt: timeOrNull(open ? null : Math.max(outline?.recoveredAt ?? resolvedAt, alertedAt)),
+    endsAt: timeOrNull(open ? null : (outline?.recoveredAt ?? resolvedAt)),
+    lastFailureAt: timeOrNull(outline?.lastFailure ?? outline?.recoveredAt),
+    recovered: typeof outline?.recoveredAt === 'number',
     alertCount: alerts.length,
     replayed: alerts.every(({ replayed }) => replayed),
-    impact: outline?.impact ?? NO_IMPACT,
+    impact: outline?.impact ?? UNKNOWN_IMPACT,
   }
 }
 
@@ -132,6 +130,6 @@ export async function readTimeline(
       .find(store.reads, fired, sql`ORDER BY starts_ms LIMIT 2000`)
       .then((alerts) => readResponses(store.reads, alerts)),
   ])
-  const within = events.filter(({ time }) => time >= timeline.from && time <= timeline.to)
+  const within = events.filter(({ time }) => time >= timeline.from && time < timeline.to)
   return { ...timeline, events: inTimeOrder([...timeline.events, ...within]) }
 }

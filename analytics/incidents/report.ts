@@ -38,15 +38,21 @@ function between(from: string, to: string): string {
   return formatElapsed(Date.parse(to) - Date.parse(from))
 }
 
-function summary({ startsAt, alertedAt, endsAt, events, severity, alerts, replayed, impact }: Incident): string {
-  const recovered = events.some(({ kind }) => kind === 'recovery')
-  const ending = recovered ? 'Recovered' : 'Closed without a recovery being seen'
+function endingLines({ startsAt, endsAt, lastFailureAt, recovered }: Incident): string[] {
+  const last = lastFailureAt && `${utc(lastFailureAt)}, after ${between(startsAt, lastFailureAt)}`
+  const state = endsAt ? `**Closed without a recovery being seen:** ${utc(endsAt)}` : '**Still open**'
+  if (recovered) return [`**Recovered:** ${last}`, ...(endsAt ? [] : ['**Still open** until its alerts have resolved'])]
+  return [...(last ? [`**Latest failure:** ${last}`] : []), state]
+}
+
+function summary(incident: Incident): string {
+  const { startsAt, alertedAt, severity, alerts, replayed, impact } = incident
   const { origin } = impact
   const error = origin?.leadingError ? ` Leading error: ${origin.leadingError}` : ''
   const lines = [
     `**Began:** ${utc(startsAt)}`,
     `**First alert:** ${utc(alertedAt)}, after ${between(startsAt, alertedAt)}`,
-    endsAt ? `**${ending}:** ${utc(endsAt)}, after ${between(startsAt, endsAt)}` : '**Still open**',
+    ...endingLines(incident),
     `**Severity:** ${severity}, with ${countOf(alerts.length, 'alert')}`,
     origin && `**Likely origin:** ${escaped(`${dependencyName(origin.dependency)}. ${origin.reason}${error}`)}`,
     replayed && '**Found by replaying stored history.** Nobody was notified.',
@@ -55,6 +61,7 @@ function summary({ startsAt, alertedAt, endsAt, events, severity, alerts, replay
 }
 
 function impactTable(impact: Impact): string {
+  if (impact.retries === null) return 'Not yet known.'
   const reasons = Object.entries(impact.stopReasons).map(([reason, calls]) => `${reason} ${formatCount(calls)}`)
   const extra = impact.extraLoad === null ? '' : `, ${formatPercent(impact.extraLoad)} on top of the calls`
   return table(
@@ -97,7 +104,7 @@ export function reportOf(incident: Incident, baseUrl: string): string {
     section('Impact', impactTable(impact)),
     section(
       'Calls affected',
-      table(['Edge', 'Calls', 'Attempts', 'Failed', 'Attempts per call', 'With the edges above'], edges),
+      table(['Series', 'Calls', 'Attempts', 'Failed', 'Attempts per call', 'With the callers above'], edges),
     ),
     section(
       'Timeline',

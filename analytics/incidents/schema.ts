@@ -3,6 +3,7 @@ import { alertSchema, SEVERITIES } from '../../alerting/schema.ts'
 import { edgeFields, rangeFields, seriesFields, timeSchema } from '../../model/schema.ts'
 
 export const EVENT_KINDS = [
+  'ongoing',
   'deploy',
   'first_failure',
   'retries_began',
@@ -29,8 +30,9 @@ const eventSchema = z
   .meta({ id: 'TimelineEvent' })
 export type TimelineEvent = z.infer<typeof eventSchema>
 
-const edgeSchema = z.object({
+const chainEdgeSchema = z.object({
   ...edgeFields,
+  target: z.string().nullish().describe('The service that answers there, if known.'),
   depth: z.number().describe('0 for the outermost caller.'),
   calls: z.number(),
   attempts: z.number(),
@@ -39,30 +41,37 @@ const edgeSchema = z.object({
   multiple: z.number().nullable().describe('Attempts per call at this edge.'),
   cumulativeMultiple: z.number().nullable().describe('The product of the multiples down to this edge.'),
 })
-export type Edge = z.infer<typeof edgeSchema>
+export type ChainEdge = z.infer<typeof chainEdgeSchema>
 
 const originSchema = z.object({
   environment: z.string(),
   dependency: z.string(),
-  firstFailureAt: timeSchema,
+  firstFailureAt: timeSchema.describe('It may lie before the range.'),
+  beganEarlier: z.boolean().optional().describe('The outage was going on by then, a day before the range.'),
   leadingError: z.string().nullable(),
   reason: z.string(),
+  alsoFailing: z
+    .array(z.string())
+    .optional()
+    .describe('Dependencies that failed at the same time, with no known link.'),
 })
 export type Origin = z.infer<typeof originSchema>
 
+const amount = z.number().nullable().describe("Null while an incident's impact is not yet known.")
+
 const impactSchema = z
   .object({
-    attempts: z.number(),
-    calls: z.number(),
-    retries: z.number(),
+    attempts: amount,
+    calls: amount,
+    retries: amount,
     extraLoad: z.number().nullable().describe('Retries per call: 0.5 is half as much load again.'),
     peakRetryRate: z.number().nullable(),
-    recovered: z.number(),
-    failed: z.number(),
+    recovered: amount,
+    failed: amount,
     stopReasons: z.record(z.string(), z.number()),
-    waitedMs: z.number(),
+    waitedMs: amount,
     origin: originSchema.nullable().describe('The deepest dependency that failed first.'),
-    chain: z.array(edgeSchema).describe('Who called whom: each edge is followed by those beneath it.'),
+    chain: z.array(chainEdgeSchema).describe('Who called whom: each edge is followed by those beneath it.'),
   })
   .meta({ id: 'Impact' })
 export type Impact = z.infer<typeof impactSchema>
@@ -104,6 +113,7 @@ export const timelineSchema = z.object({
   events: z.array(eventSchema),
   sequences: z.array(exampleSchema),
   chart: chartSchema,
+  truncated: z.boolean().describe('Whether there were further outages, smaller than those told of.'),
 })
 export type Timeline = z.infer<typeof timelineSchema>
 
@@ -139,7 +149,11 @@ const incidentSummarySchema = z
     dependencies: z.array(z.string()),
     startsAt: timeSchema.describe('The onset, which comes before the first alert.'),
     alertedAt: timeSchema,
-    endsAt: timeSchema.nullable(),
+    endsAt: timeSchema
+      .nullable()
+      .describe('The recovery or, where none was seen, the end of the last alert. Null while open.'),
+    lastFailureAt: timeSchema.nullable().describe('The latest failure that was part of it, once that is known.'),
+    recovered: z.boolean().describe('Whether healthy traffic has followed. The alerts take a while longer to resolve.'),
     alertCount: z.number(),
     replayed: z.boolean().describe('Found by replaying stored history. Nobody was notified.'),
     impact: impactSchema,

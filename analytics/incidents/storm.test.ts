@@ -4,19 +4,15 @@ import { Targets } from '../../model/targets.ts'
 import { floorTo, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 import type { Database } from '../../store/database.ts'
 import type { Store } from '../../store/index.ts'
-import { startsInAny } from '../../store/read/attempts.ts'
 import { commonErrors, leadingError } from '../../store/read/errors.ts'
 import { readLinks } from '../../store/read/links.ts'
-import { ROW_BUDGET, sampleOf } from '../../store/read/sample.ts'
 import { instant, sql } from '../../store/sql.ts'
 import { openTestStore, record } from '../../store/test/open.ts'
-import { readDeploys } from './deploys.ts'
 import { readExamples } from './examples.ts'
 
-const ROWS = 3 * ROW_BUDGET
+const ROWS = 1_000_000
 const from = floorTo(Date.now() - HOUR_MS, MINUTE_MS)
 const range = { from, to: from + ROWS / 10 }
-const deployedAt = from + 73_000
 const edge = (service: string, dependency: string) => ({ environment: 'prod', service, dependency, operation: null })
 const [outer, inner, quiet] = [edge('web', 'api'), edge('orders', 'db'), edge('mailer', 'smtp')]
 const rare = { ...inner, operation: 'migrate' }
@@ -28,11 +24,11 @@ beforeAll(async () => {
   db = store.reads
   // Ten attempts a millisecond, all failing: each odd one is made inside the one before it. Their texts are long.
   await store.upkeep.command(sql`
-    INSERT INTO attempts (start_time, span_id, environment, service, dependency, service_version, own_sequence_id,
+    INSERT INTO attempts (start_time, span_id, environment, service, dependency, own_sequence_id,
       parent_sequence_id, attempt, outcome, stop_reason, error_class, status_code, error_message)
     SELECT addMicroseconds(${instant(from)}, number * 100) AS time, reinterpretAsFixedString(number), 'prod',
       if(number % 2, 'orders', 'web'), if(number % 2, 'db', 'api'),
-      if(number % 2 AND time >= ${instant(deployedAt)}, '2', '1'), toString(number),
+      toString(number),
       if(number % 2, toString(number - 1), ''), 1, 'gave_up', 'quota', 'transient', 503, repeat('x', 1000)
     FROM numbers(${ROWS})`)
   await record(store, [
@@ -42,18 +38,7 @@ beforeAll(async () => {
 })
 afterAll(() => store.close())
 
-it('reads a range whole if it can, and otherwise about the budget, spread over all of it', async () => {
-  const short = [{ from, to: from + 1000 }]
-  expect(await sampleOf(db, short)).toEqual({ ranges: short, share: 1 })
-  const { ranges } = await sampleOf(db, [range])
-  const [read] = await db.query<{ rows: number }>(
-    sql`SELECT count() AS rows FROM attempts WHERE ${startsInAny(ranges)}`,
-  )
-  expect(Number(read?.rows) / ROW_BUDGET).toBeCloseTo(1, 2)
-  expect(ranges.at(-1)?.from).toBeGreaterThan(from + 2 * MINUTE_MS)
-})
-
-it("finds each edge's leading error, even a lone one between the slices", async () => {
+it("finds each edge's leading error, even a lone one beside a storm", async () => {
   const errors = await commonErrors(db, [inner, quiet], range)
   const errorOf = (place: Series) => leadingError(errors.get(seriesKey(place)) ?? [], false)
   expect([errorOf(inner), errorOf(quiet)]).toEqual([expect.stringMatching(/^HTTP 503: x+…$/), 'HTTP 451'])
@@ -66,13 +51,9 @@ it("finds a quiet operation's error on a busy edge", async () => {
 
 it('finds nested calls and examples', async () => {
   expect(await readLinks(db, range, new Targets({ edges: [] }))).toEqual([{ outer, inner }])
-  expect(await readExamples(db, [outer, inner], [range], undefined)).toMatchObject(
-    [outer, inner].map(({ service }) => ({ service })),
-  )
-})
-
-it('finds a change of version between two slices, to the second', async () => {
-  const events = await readDeploys(db, [outer, inner], [range])
-  expect(events.map(({ text }) => text)).toEqual(['orders changed from version 1 to 2'])
-  expect(Math.abs(Date.parse(events[0]?.time ?? '') - deployedAt)).toBeLessThan(1000)
+  expect(await readExamples(store, { filter: {}, edges: [outer, inner] }, [range])).toMatchObject([
+    { service: 'web' },
+    { operation: 'migrate' },
+    { service: 'orders' },
+  ])
 })

@@ -1,25 +1,22 @@
-import { ERROR_CLASSES, STOP_REASONS } from '@retrylens/sdk/attributes'
+import { STOP_REASONS } from '@retrylens/sdk/attributes'
 import { ratio } from '../../model/numbers.ts'
+import type { Range } from '../../model/range.ts'
 import { toRfc3339 } from '../../model/time.ts'
-import type { Column, Count, TimeSeries } from '../../model/time-series.ts'
+import { type Column, type Count, gridOf, type TimeSeries } from '../../model/time-series.ts'
 import type { Chart, Impact } from './schema.ts'
 
-const SHARED: Column[] = ['attempts', 'retries', 'errors', 'recovered', 'failed']
+export const MAX_CHART_STEPS = 1100
 
-export const HOP_FIGURES: Column[] = [
-  ...SHARED,
-  ...ERROR_CLASSES.map((name) => `class:${name}` as const),
-  'stop:quota',
-  'stop:permanent',
-  'stop:aborted',
-  'quotaLevel',
+export const TOTAL_COLUMNS: Column[] = [
+  ...(['attempts', 'retries', 'errors', 'recovered', 'failed', 'waitedMs'] as const),
+  ...STOP_REASONS.map((name) => `stop:${name}` as const),
 ]
-export const TOTAL_FIGURES: Column[] = [...SHARED, 'waitedMs', ...STOP_REASONS.map((name) => `stop:${name}` as const)]
 
 /** A slot with fewer attempts than this has no rate worth calling a peak. */
 const PEAK_ATTEMPTS = 10
 
-export function impactOf(total: TimeSeries, first: number, end: number): Omit<Impact, 'origin' | 'chain'> {
+export function impactOf(total: TimeSeries, range: Range): Omit<Impact, 'origin' | 'chain'> {
+  const { first, end } = gridOf(range.from, range.to, total.grid.stepMs)
   const sum = (count: Count): number => total.sum(count, first, end)
   const [attempts, retries] = [sum('attempts'), sum('retries')]
   const calls = attempts - retries
@@ -43,8 +40,8 @@ export function impactOf(total: TimeSeries, first: number, end: number): Omit<Im
   }
 }
 
-export function chartOf(total: TimeSeries, first: number, end: number): Chart {
-  const { stepMs } = total.grid
+export function chartOf(total: TimeSeries): Chart {
+  const { first, end, stepMs } = total.grid
   const points = Array.from({ length: Math.max(0, end - first) }, (_, at) => {
     const sum = (count: Count): number => total.sum(count, first + at, first + at + 1)
     const [attempts, retries, errors] = [sum('attempts'), sum('retries'), sum('errors')]
@@ -61,16 +58,17 @@ export function chartOf(total: TimeSeries, first: number, end: number): Chart {
   return { stepMs, points }
 }
 
-export const NO_IMPACT: Impact = {
-  attempts: 0,
-  calls: 0,
-  retries: 0,
+/** Until an incident's figures have been worked out. */
+export const UNKNOWN_IMPACT: Impact = {
+  attempts: null,
+  calls: null,
+  retries: null,
   extraLoad: null,
   peakRetryRate: null,
-  recovered: 0,
-  failed: 0,
+  recovered: null,
+  failed: null,
   stopReasons: {},
-  waitedMs: 0,
+  waitedMs: null,
   origin: null,
   chain: [],
 }

@@ -9,7 +9,7 @@ import {
   noteSchema,
   timelineSchema,
 } from '../../analytics/incidents/schema.ts'
-import { limitParam, rangeParams, seriesFilterOf, seriesParams } from '../../model/params.ts'
+import { filterParams, limitParam, rangeParams, resolveFilter } from '../../model/params.ts'
 import { resolveRange } from '../../model/range.ts'
 import { created, createRouter, jsonBody, jsonResponses, problemResponse } from '../http.ts'
 import type { AlertingDeps } from './alerts.ts'
@@ -26,7 +26,7 @@ const list = createRoute({
     query: z.object({
       ...rangeParams,
       from: rangeParams.from.describe('As for rates. Default: all that is stored.'),
-      ...seriesParams,
+      ...filterParams,
       state: z.enum(['open', 'resolved']).optional(),
       limit: limitParam(50, 500),
     }),
@@ -78,7 +78,7 @@ const timeline = createRoute({
   path: '/api/v1/timeline',
   tags,
   summary: 'The timeline and impact of any range, with or without an alert',
-  request: { query: z.object({ ...rangeParams, ...seriesParams }) },
+  request: { query: z.object({ ...rangeParams, ...filterParams }) },
   responses: jsonResponses(timelineSchema, 'The range used, and what happened in it.'),
 })
 
@@ -87,7 +87,12 @@ export function incidentsRoutes({ store, config, alerting }: AlertingDeps): Open
   return createRouter()
     .openapi(list, async (c) => {
       const { from, to, state, limit, ...names } = c.req.valid('query')
-      const query = { ...resolveRange({ from: from || '0', to }), filter: seriesFilterOf(names), state, limit }
+      const query = {
+        ...resolveRange({ from: from || '0', to }),
+        filter: resolveFilter(names, config.current.teams),
+        state,
+        limit,
+      }
       return c.json(await listIncidents(store, query, config.current), 200)
     })
     .openapi(one, async (c) => c.json(await readIncident(store, c.req.valid('param').id, config.current), 200))
@@ -106,6 +111,9 @@ export function incidentsRoutes({ store, config, alerting }: AlertingDeps): Open
     })
     .openapi(timeline, async (c) => {
       const query = c.req.valid('query')
-      return c.json(await readTimeline(store, resolveRange(query), seriesFilterOf(query), config.current), 200)
+      return c.json(
+        await readTimeline(store, resolveRange(query), resolveFilter(query, config.current.teams), config.current),
+        200,
+      )
     })
 }

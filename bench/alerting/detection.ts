@@ -4,10 +4,11 @@ import { stepThrough } from '../../alerting/history.ts'
 import { byIncident } from '../../alerting/incident-grouping.ts'
 import { type AlertRecord, firedAtOf, incidentIdOf } from '../../alerting/record.ts'
 import { BUILT_IN_RULES, type Rule, toRule } from '../../alerting/rules.ts'
-import { relatedTracks } from '../../analytics/incidents/analyse.ts'
+import { findDisturbances } from '../../analytics/incidents/disturbances.ts'
 import { findOrigin } from '../../analytics/incidents/origin.ts'
-import { incidentWave } from '../../analytics/incidents/waves.ts'
+import { behindAlerts, edgesOf, incidentOutage } from '../../analytics/incidents/outages.ts'
 import { CallGraph, type Link } from '../../model/call-graph.ts'
+import { isSome } from '../../model/lists.ts'
 import { edgeKey } from '../../model/series.ts'
 import { HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 import { gridOf } from '../../model/time-series.ts'
@@ -121,10 +122,10 @@ function alertsOf(outage: Outage, fleet: readonly Caller[], alerts: readonly Ale
 function originOf(alerts: readonly AlertRecord[], simulation: Simulation, links: readonly Link[]): string | undefined {
   const from = Math.min(...alerts.map(({ startsAt }) => startsAt)) - HOUR_MS
   const to = Math.max(...alerts.map(({ endsAt, lastBreachAt }) => endsAt ?? lastBreachAt)) + 5 * MINUTE_MS
-  const wave = incidentWave(relatedTracks(simulation.tracks(gridOf(from, to, BUCKET_MS)), alerts, links), alerts)
-  const graph = new CallGraph(
-    links,
-    wave.map(({ track }) => track.series),
-  )
-  return findOrigin(wave, graph, ({ first }) => first * BUCKET_MS)[0]?.track.series.dependency
+  const figures = simulation.tracks(gridOf(from, to, BUCKET_MS)).map((counts) => ({ counts }))
+  const disturbances = figures.flatMap((edge) => findDisturbances(edge))
+  const outage = incidentOutage(behindAlerts(figures, alerts), disturbances, links)
+  if (!isSome(outage)) return undefined
+  const [origin] = findOrigin(outage, new CallGraph(links, edgesOf(outage)), ({ first }) => first * BUCKET_MS)
+  return origin.counts.series.dependency
 }

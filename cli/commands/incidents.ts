@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { durationOf } from '../../analytics/incidents/duration.ts'
 import type { IncidentSummary } from '../../analytics/incidents/schema.ts'
 import { formatCount, formatElapsed, NO_VALUE } from '../../model/numbers.ts'
 import { listCommand } from '../client/list.ts'
@@ -17,10 +18,17 @@ const COLUMNS: Column<IncidentSummary>[] = [
   { title: 'BEGAN', cell: ({ startsAt }) => moment(startsAt) },
   {
     title: 'LASTED',
-    cell: ({ startsAt, endsAt }) => (endsAt ? formatElapsed(Date.parse(endsAt) - Date.parse(startsAt)) : NO_VALUE),
+    cell: (incident) => {
+      const lasted = durationOf(incident)
+      return lasted === null ? NO_VALUE : formatElapsed(lasted)
+    },
     right: true,
   },
-  { title: 'FAILED', cell: ({ impact }) => formatCount(impact.failed), right: true },
+  {
+    title: 'FAILED',
+    cell: ({ impact }) => (impact.failed === null ? 'not yet known' : formatCount(impact.failed)),
+    right: true,
+  },
   { title: 'TITLE', cell: ({ title }) => title },
 ]
 

@@ -1,5 +1,6 @@
 import type { PROCESS_ATTR } from '@retrylens/sdk/attributes'
 import type { SeriesFilter } from '../../model/series.ts'
+import type { ServedHosts } from '../../model/targets.ts'
 import type { Database } from '../database.ts'
 import { seriesCondition } from '../series.ts'
 import { type Sql, sql } from '../sql.ts'
@@ -24,13 +25,6 @@ export interface ServiceCoverage {
   missedLibraries: string[]
   /** Epoch ms. It can be up to `REPORT_REFRESH_MS` behind. */
   lastSeen: number
-}
-
-export interface ServedHosts {
-  environment: string
-  service: string
-  /** In lower case, with the port where the Host header had one. The most recently seen come first. */
-  hosts: string[]
 }
 
 function reports({ environment, service, owner }: ServiceFilter): Sql {

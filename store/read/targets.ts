@@ -8,6 +8,7 @@ import type { Store } from '../index.ts'
 import { EDGE_COLUMNS } from '../series.ts'
 import { sql } from '../sql.ts'
 import { rollupRows } from './figures.ts'
+import { readServedHosts } from './processes.ts'
 
 export interface TargetsQuery {
   range: Range
@@ -20,11 +21,12 @@ export interface TargetsQuery {
 /** Which service answers at each dependency's name, going by the services that were active around the range. */
 export async function readTargets(store: Store, query: TargetsQuery, db: Database = store.reads): Promise<Targets> {
   const { range, dependencies, edges = [] } = query
-  return new Targets({ edges: [...edges, ...(await readEdges(store, range, db))], dependencies })
+  const [active, served] = await Promise.all([readEdges(store, range, db), readServedHosts(db)])
+  return new Targets({ edges: [...edges, ...active], served, dependencies })
 }
 
 /** Every edge with traffic in the range, which is widened so that coarse rows can be read. */
-export async function readEdges(store: Store, { from, to }: Range, db: Database = store.reads): Promise<Series[]> {
+async function readEdges(store: Store, { from, to }: Range, db: Database = store.reads): Promise<Series[]> {
   const unit = to - from > DAY_MS / 4 ? HOUR_MS : MINUTE_MS
   const range = { from: floorTo(from, unit), to: ceilTo(to + 1, unit) }
   const rows = await db.query<Series>(sql`

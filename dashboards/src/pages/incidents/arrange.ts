@@ -1,6 +1,6 @@
 import type { EventKind, TimelineEvent } from '../../../../analytics/incidents/schema.ts'
 
-/** An outage sets off many of these in a row, and they would bury the rest of its story. */
+/** An outage sets off many of these in a row, and they would bury the rest of its timeline. */
 const REPETITIVE: EventKind[] = ['alert_firing', 'alert_resolved', 'notification']
 
 export type Entry = TimelineEvent & { followers: TimelineEvent[] }

@@ -11,13 +11,14 @@ import { useZone } from '../../state/view.ts'
 import { toEntries } from './arrange.ts'
 
 const KINDS: Record<EventKind, [label: string, tone: Tone]> = {
+  ongoing: ['Already going on', 'critical'],
   deploy: ['Deploy', 'info'],
-  first_failure: ['First failure', 'warning'],
+  first_failure: ['Failures began', 'warning'],
   retries_began: ['Retries began', 'warning'],
   peak: ['Peak', 'warning'],
   quota_low: ['Quota low', 'warning'],
   quota_exhausted: ['Quota exhausted', 'critical'],
-  first_give_up: ['First give-up', 'critical'],
+  first_give_up: ['Calls gave up', 'critical'],
   alert_firing: ['Alert', 'critical'],
   alert_resolved: ['Alert resolved', 'good'],
   notification: ['Notification', 'neutral'],
@@ -86,7 +87,7 @@ export function EventCharts({ chart, events, zoom, bands }: EventChartsProps): V
           />
         </>
       ) : (
-        <Empty>There were no attempts in this range.</Empty>
+        <Empty>There are no figures to draw.</Empty>
       )}
     </Panel>
   )
@@ -107,7 +108,10 @@ export function EventList({ events, origin }: { events: TimelineEvent[]; origin:
               <span class="event-number">{index + 1}</span>
               <Time at={event.time} clock={oneDay} />
               <div>
-                <span class="toned">{label}</span>{' '}
+                <span class="toned">
+                  {label}
+                  {event.kind === 'peak' && event.dependency && ` at ${event.dependency}`}
+                </span>{' '}
                 {seconds !== 0 && (
                   <span class="hint">
                     {seconds < 0 ? '−' : '+'}

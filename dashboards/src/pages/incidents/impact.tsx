@@ -9,7 +9,7 @@ import {
   NO_VALUE,
 } from '../../../../model/numbers.ts'
 import { shownName } from '../../../../model/words.ts'
-import { Badge } from '../../components/badge.tsx'
+import { Badge, Notice } from '../../components/badge.tsx'
 import { Empty, Panel } from '../../components/panel.tsx'
 import { SeriesLink, seriesKey } from '../../components/series-name.tsx'
 import { Stats } from '../../components/stats.tsx'
@@ -17,12 +17,17 @@ import { usePage } from '../../components/table.tsx'
 import { Time } from '../../components/time.tsx'
 import { stopReasonLabel } from '../../format/words.ts'
 import type { Range } from '../../state/range.ts'
+import { link } from '../../state/url.ts'
+import { filterOf } from '../../state/view.ts'
 
 export function formatExtraLoad(extraLoad: number | null): string {
   return extraLoad === null ? NO_VALUE : `+${formatPercent(extraLoad < 0.1 ? extraLoad : Number(extraLoad.toFixed(2)))}`
 }
 
 export function ImpactStats({ impact }: { impact: Impact }): VNode {
+  if (impact.calls === null || impact.retries === null) {
+    return <Notice>The impact of this incident is not yet known.</Notice>
+  }
   const [leading] = Object.entries(impact.stopReasons).sort(([, a], [, b]) => b - a)
   return (
     <Stats
@@ -30,7 +35,7 @@ export function ImpactStats({ impact }: { impact: Impact }): VNode {
         {
           label: 'Likely origin',
           value: impact.origin ? shownName(impact.origin.dependency) : NO_VALUE,
-          note: 'deepest to fail first',
+          note: impact.origin ? 'deepest to fail first' : 'nothing out of the ordinary',
         },
         {
           label: 'Extra load',
@@ -50,13 +55,14 @@ export function ImpactStats({ impact }: { impact: Impact }): VNode {
   )
 }
 
-export function OriginAndChain({ impact: { origin, chain }, range }: { impact: Impact; range: Range }): VNode {
-  const { shown, pager } = usePage(chain, 'hopPage')
+export function OriginAndChain({ impact: { origin, chain, calls }, range }: { impact: Impact; range: Range }): VNode {
+  const { shown, pager } = usePage(chain, 'chainPage')
   return (
-    <Panel title="Origin and chain of calls" hint="Outermost caller first, with the attempts per call at each hop.">
+    <Panel title="Origin and chain of calls" hint="Outermost caller first, with the attempts per call at each step.">
       {origin && (
         <p>
-          <b>{shownName(origin.dependency)}</b> first failed at <Time at={origin.firstFailureAt} clock />
+          <b>{shownName(origin.dependency)}</b> {origin.beganEarlier ? 'was already failing at' : 'began to fail at'}{' '}
+          <Time at={origin.firstFailureAt} />
           {origin.leadingError && (
             <>
               , mostly with <code>{origin.leadingError}</code>
@@ -65,26 +71,30 @@ export function OriginAndChain({ impact: { origin, chain }, range }: { impact: I
           . {origin.reason}
         </p>
       )}
-      {chain.length === 0 && <Empty>No call was affected.</Empty>}
+      {chain.length === 0 && (
+        <Empty>{calls === null ? 'Not yet known.' : 'No series did clearly worse than usual.'}</Empty>
+      )}
       <ol class="chain">
-        {shown.map((hop) => {
-          const atOrigin = hop.dependency === origin?.dependency && hop.environment === origin.environment
+        {shown.map((edge) => {
+          const atOrigin = edge.dependency === origin?.dependency && edge.environment === origin.environment
           return (
             <li
-              key={seriesKey(hop)}
+              key={seriesKey(edge)}
               class={atOrigin ? 'critical' : 'neutral'}
-              style={{ marginLeft: `${Math.min(hop.depth, 6) * 18}px` }}
+              style={{ marginLeft: `${Math.min(edge.depth, 6) * 18}px` }}
             >
               <div>
-                <SeriesLink of={hop} range={range} /> {atOrigin && <Badge tone="critical">Origin</Badge>}
+                <SeriesLink of={edge} range={range} /> {atOrigin && <Badge tone="critical">Origin</Badge>}
                 <p class="hint">
-                  {countOf(hop.calls, 'call')} · {formatCount(hop.recovered)} recovered · {formatCount(hop.failed)}{' '}
-                  failed
+                  {countOf(edge.calls, 'call')} · {formatCount(edge.recovered)} recovered ·{' '}
+                  <a href={link('/sequences', { ...filterOf(edge), ...range, outcome: 'gave_up' })}>
+                    {formatCount(edge.failed)} failed
+                  </a>
                 </p>
               </div>
               <div class="chain-multiple">
-                <b>{formatMultiple(hop.multiple)}</b>
-                {hop.depth > 0 && <span class="hint">{formatMultiple(hop.cumulativeMultiple)} in all</span>}
+                <b>{formatMultiple(edge.multiple)}</b>
+                {edge.depth > 0 && <span class="hint">{formatMultiple(edge.cumulativeMultiple)} in all</span>}
               </div>
             </li>
           )

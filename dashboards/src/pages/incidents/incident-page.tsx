@@ -1,4 +1,5 @@
 import type { VNode } from 'preact'
+import { durationOf } from '../../../../analytics/incidents/duration.ts'
 import type { Incident } from '../../../../analytics/incidents/schema.ts'
 import { formatCount } from '../../../../model/numbers.ts'
 import { Advice } from '../../components/advice.tsx'
@@ -16,7 +17,7 @@ import { AlertItems } from '../alerts/alert-list.tsx'
 import { EventCharts, EventList, extentOf } from './events.tsx'
 import { Examples } from './examples.tsx'
 import { ImpactStats, OriginAndChain } from './impact.tsx'
-import { IncidentState } from './incidents-page.tsx'
+import { durationText, IncidentState } from './incidents-page.tsx'
 import { Notes } from './notes.tsx'
 
 function Report({ id, query }: { id: string; query: Query<string> }): VNode {
@@ -45,9 +46,11 @@ function IncidentBody({ incident }: { incident: Incident }): VNode {
   const { from = '', to = '' } = usePlace().params
   const asked = { from: parseMoment(from, 'utc'), to: parseMoment(to, 'utc') }
   const zoom = asked.from < asked.to ? asked : undefined
-  const during = { from: Date.parse(incident.startsAt), to: incident.endsAt ? Date.parse(incident.endsAt) : Date.now() }
+  const onset = Date.parse(incident.startsAt)
+  const during = { from: onset, to: onset + (durationOf(incident) ?? Date.now() - onset) }
   const extent = extentOf(incident.chart) ?? during
   const range = { ...absoluteRange(extent.from, extent.to), ...(!incident.endsAt && { to: 'now' }) }
+  const { environment, dependencies } = incident
   const alerts = usePage(incident.alerts, 'alertPage')
   return (
     <>
@@ -68,7 +71,11 @@ function IncidentBody({ incident }: { incident: Incident }): VNode {
         <EventList events={incident.events} origin={incident.startsAt} />
         <div class="stack">
           <OriginAndChain impact={incident.impact} range={range} />
-          <Examples sequences={incident.sequences} />
+          <Examples
+            sequences={incident.sequences}
+            impact={incident.impact}
+            scope={{ ...range, environment, ...(dependencies.length === 1 && { dependency: dependencies[0] }) }}
+          />
           <Notes incident={incident} />
         </div>
       </div>
@@ -101,8 +108,9 @@ export function IncidentPage({ id }: { id: string }): VNode {
     <div class="row">
       <IncidentState incident={incident} />
       <span>
-        Began <Time at={incident.startsAt} /> · {incident.endsAt ? 'lasted' : 'going on for'} {lasted(incident)} · first
-        alert after {lasted({ startsAt: incident.startsAt, endsAt: incident.alertedAt })}
+        Began <Time at={incident.startsAt} /> · {durationOf(incident) !== null && 'lasted '}
+        {durationText(incident)} · first alert after{' '}
+        {lasted({ startsAt: incident.startsAt, endsAt: incident.alertedAt })}
         {incident.environment && ` · ${incident.environment}`}
       </span>
     </div>

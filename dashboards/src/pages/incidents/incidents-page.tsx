@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
-import type { IncidentList, IncidentSummary } from '../../../../analytics/incidents/schema.ts'
-import { countOf, formatCount, NO_VALUE } from '../../../../model/numbers.ts'
+import { durationOf } from '../../../../analytics/incidents/duration.ts'
+import type { Impact, IncidentList, IncidentSummary } from '../../../../analytics/incidents/schema.ts'
+import { countOf, formatCount, formatElapsed, NO_VALUE } from '../../../../model/numbers.ts'
 import { shownName } from '../../../../model/words.ts'
 import { Badge, Notice } from '../../components/badge.tsx'
 import { Filters } from '../../components/filters.tsx'
@@ -20,11 +21,23 @@ export function IncidentState({ incident }: { incident: IncidentSummary }): VNod
       {incident.state === 'open' ? (
         <Badge tone={incident.severity}>Open, {incident.severity}</Badge>
       ) : (
-        <Badge tone="good">Resolved</Badge>
+        <Badge tone={incident.recovered ? 'good' : 'neutral'}>
+          {incident.recovered ? 'Resolved' : 'Closed, no recovery seen'}
+        </Badge>
       )}
       {incident.replayed && <Badge icon="refresh">Replayed</Badge>}
     </>
   )
+}
+
+/** Such as `40 s`, or `3 min so far`. */
+export function durationText(incident: IncidentSummary): string {
+  const ms = durationOf(incident)
+  return ms === null ? `${lasted({ startsAt: incident.startsAt })} so far` : formatElapsed(ms)
+}
+
+function onceKnown(cell: (impact: Impact) => string): Column<IncidentSummary>['cell'] {
+  return ({ impact }) => (impact.calls === null ? <span class="hint">not yet known</span> : cell(impact))
 }
 
 const COLUMNS: Column<IncidentSummary>[] = [
@@ -47,12 +60,12 @@ const COLUMNS: Column<IncidentSummary>[] = [
   {
     label: 'Likely origin',
     minor: true,
-    cell: ({ impact }) => (impact.origin ? shownName(impact.origin.dependency) : NO_VALUE),
+    cell: onceKnown(({ origin }) => (origin ? shownName(origin.dependency) : NO_VALUE)),
   },
-  { label: 'Duration', numeric: true, cell: lasted },
-  { label: 'Extra load', numeric: true, minor: true, cell: ({ impact }) => formatExtraLoad(impact.extraLoad) },
-  { label: 'Recovered', numeric: true, minor: true, cell: ({ impact }) => formatCount(impact.recovered) },
-  { label: 'Failed', numeric: true, cell: ({ impact }) => formatCount(impact.failed) },
+  { label: 'Duration', numeric: true, cell: durationText },
+  { label: 'Extra load', numeric: true, minor: true, cell: onceKnown((impact) => formatExtraLoad(impact.extraLoad)) },
+  { label: 'Recovered', numeric: true, minor: true, cell: onceKnown((impact) => formatCount(impact.recovered)) },
+  { label: 'Failed', numeric: true, cell: onceKnown((impact) => formatCount(impact.failed)) },
 ]
 
 export function IncidentsPage(): VNode {

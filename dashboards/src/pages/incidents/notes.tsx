@@ -3,17 +3,19 @@ import type { Incident, NewNote } from '../../../../analytics/incidents/schema.t
 import { Notice } from '../../components/badge.tsx'
 import { Field, Form, type FormValues } from '../../components/form.tsx'
 import { IconButton } from '../../components/icon.tsx'
-import { Panel } from '../../components/panel.tsx'
+import { Empty, Panel } from '../../components/panel.tsx'
 import { Time } from '../../components/time.tsx'
 import { zoneName } from '../../format/time.ts'
 import { callApi } from '../../state/api.ts'
 import { parseMoment, TIME_EXAMPLES } from '../../state/range.ts'
+import { useService } from '../../state/service.ts'
 import { useAction } from '../../state/use-action.ts'
 import { useZone } from '../../state/view.ts'
 
 export function Notes({ incident }: { incident: Incident }): VNode {
   const action = useAction()
   const zone = useZone()
+  const { readOnly } = useService()
   const path = `/incidents/${encodeURIComponent(incident.id)}/notes`
   const add = ({ text = '', author, time }: FormValues, form: HTMLFormElement): void =>
     void action.run(async () => {
@@ -40,24 +42,27 @@ export function Notes({ incident }: { incident: Incident }): VNode {
                   <Time at={note.time} />
                 </p>
               </div>
-              <IconButton icon="cross" label="Delete note" onClick={() => remove(note.id)} />
+              {!readOnly && <IconButton icon="cross" label="Delete note" onClick={() => remove(note.id)} />}
             </li>
           ))}
         </ul>
       )}
-      <Form class="stack tight" onSubmit={add}>
-        <label class="field">
-          <span>What did you see or do?</span>
-          <textarea name="text" rows={2} required maxLength={4000} />
-        </label>
-        <div class="form">
-          <Field label="Your name" name="author" maxLength={200} />
-          <Field label={`When (${zoneName(zone)})`} name="time" placeholder="now" />
-          <button type="submit" disabled={action.busy}>
-            Add note
-          </button>
-        </div>
-      </Form>
+      {readOnly && incident.notes.length === 0 && <Empty>Nobody has added a note.</Empty>}
+      {!readOnly && (
+        <Form class="stack tight" onSubmit={add}>
+          <label class="field">
+            <span>What did you see or do?</span>
+            <textarea name="text" rows={2} required maxLength={4000} />
+          </label>
+          <div class="form">
+            <Field label="Your name" name="author" maxLength={200} />
+            <Field label={`When (${zoneName(zone)})`} name="time" placeholder="now" />
+            <button type="submit" disabled={action.busy}>
+              Add note
+            </button>
+          </div>
+        </Form>
+      )}
       {action.error && <Notice tone="critical">{action.error}</Notice>}
     </Panel>
   )

@@ -1,0 +1,69 @@
+import { BUCKET_MS } from '@retrylens/sdk/attributes'
+import type { Range } from '../../model/range.ts'
+import { edgeOf, type Series, type SeriesFilter } from '../../model/series.ts'
+import { ceilTo, floorTo, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
+import type { Store } from '../index.ts'
+import { EDGE_COLUMNS } from '../series.ts'
+import { raw, type Sql, sql } from '../sql.ts'
+import { rollupRows } from './figures.ts'
+
+export interface TroubleQuery {
+  range: Range
+  /** How far before the range an edge's usual share of failures is also learnt from. */
+  historyMs: number
+  stepMs: number
+  /** Which of its steps, from the best up, counts as usual. */
+  usualQuantile: number
+  filter: SeriesFilter
+  /** A higher share of errors is never usual. */
+  worstNormal: number
+  limit: number
+}
+
+export interface TroubledEdge {
+  edge: Series
+  /** By how many standard deviations its failures stood above their usual share, in its worst step. */
+  score: number
+}
+
+/** The edges that had a failure in the range, the most unusual first. One pass, which returns a row for each. */
+export async function readTroubledEdges(store: Store, query: TroubleQuery): Promise<TroubledEdge[]> {
+  const { range, historyMs, stepMs, usualQuantile, filter, worstNormal, limit } = query
+  const read = { from: floorTo(Math.max(0, range.from - historyMs), stepMs), to: ceilTo(range.to, stepMs) }
+  const within = sql`slot >= ${Math.floor(range.from / stepMs)}`
+  const parts = (name: Sql, ceiling: number): Sql => sql`
+    least(quantileExactLow(${usualQuantile})(${name} / total), ${ceiling}) AS usual_${name},
+    groupArrayIf((${name}, total), ${within} AND ${name} > 0) AS steps_${name}`
+  const score = (name: Sql): Sql => sql`
+    arrayMax(step -> (step.1 - usual_${name} * step.2) / sqrt(usual_${name} * (1 - usual_${name}) * step.2 + 1), steps_${name})`
+  const [failing, refused] = [raw('failing'), raw('refused')]
+  const rows = await store.reads.query<Series & { score: number }>(sql`
+    SELECT ${EDGE_COLUMNS}, greatest(${score(failing)}, ${score(refused)}) AS score
+    FROM (
+      SELECT ${EDGE_COLUMNS}, ${parts(failing, worstNormal)}, ${parts(refused, 1)}
+      FROM (
+        SELECT ${EDGE_COLUMNS}, intDiv(toUInt32(bucket), ${stepMs / 1000}) AS slot,
+          sum(attempts) AS total, sum(errors) AS failing, sum(class_permanent) AS refused
+        FROM (${rollupRows(read, stepMs, await store.coverage(), filter)})
+        GROUP BY ${EDGE_COLUMNS}, slot HAVING total > 0)
+      GROUP BY ${EDGE_COLUMNS} HAVING notEmpty(steps_failing) OR notEmpty(steps_refused))
+    ORDER BY score DESC, ${EDGE_COLUMNS} LIMIT ${limit}`)
+  return rows.map((row) => ({ edge: edgeOf(row), score: row.score }))
+}
+
+/** Figures for all series together cost a row for each series and minute, or for each series and hour. */
+const MAX_MINUTE_ROWS = 4_000_000
+
+/** The shortest step in which the range's figures are still kept. */
+export async function finestStep(store: Store, { from }: Range): Promise<number> {
+  return from < (await store.coverage()).rollup_10s.from ? MINUTE_MS : BUCKET_MS
+}
+
+/** The same, or an hour where a long range has too many series to be added up minute by minute. */
+export async function finestTotalStep(store: Store, range: Range, filter: SeriesFilter): Promise<number> {
+  if (range.to - range.from <= 6 * HOUR_MS) return finestStep(store, range)
+  const hours = { from: ceilTo(range.from, HOUR_MS), to: floorTo(range.to, HOUR_MS) }
+  const [found] = await store.reads.query<{ rows: number }>(sql`
+    SELECT sum(least(attempts, 60)) AS rows FROM (${rollupRows(hours, HOUR_MS, await store.coverage(), filter)})`)
+  return (found?.rows ?? 0) > MAX_MINUTE_ROWS ? HOUR_MS : finestStep(store, range)
+}
