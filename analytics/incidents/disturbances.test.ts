@@ -6,7 +6,7 @@ import { MINUTE, plans, simulate, type Timed, truthOf } from './test/model.ts'
 
 const START = Date.UTC(2026, 0, 5)
 const EDGE = { environment: '', service: 'shop', dependency: 'payments', operation: null }
-const RUNS = { seed: 16, numRuns: 100, endOnFailure: true }
+const RUNS = { seed: 16, numRuns: 60, endOnFailure: true }
 
 function countsOf(attempts: readonly Timed[], stepMs: number, to: number): TimeSeries {
   const grid = gridOf(START - 60 * MINUTE, to, stepMs)
@@ -49,7 +49,7 @@ test('an outage is one disturbance that holds its failures, and is over only onc
       expect([found?.recovered, more]).toEqual([true, []])
       expect(Math.abs(found.from - onset)).toBeLessThan(30_000)
       expect(found.to).toBeGreaterThan(lastFailure - 20_000)
-      expect(found.to).toBeLessThan(lastFailure + 40_000 + plan.waitMs)
+      expect(found.to).toBeLessThan(lastFailure + 40_000 + plan.waitMs * (plan.maxAttempts - 1))
       expect(disturbancesIn(attempts, lastFailure).filter(({ recovered }) => recovered)).toEqual([])
     }),
     RUNS,

@@ -91,7 +91,7 @@ describe('an outage beneath nested calls', () => {
     )
   })
 
-  it('tells the story in order, without the usual 404s', () => {
+  it('tells what happened in order, without the usual 404s', () => {
     const { events } = incident
     expect(events.map(({ time }) => time)).toEqual(events.map(({ time }) => time).sort())
     const timeOf = (kind: string) => events.find((event) => event.kind === kind)?.time
@@ -140,7 +140,7 @@ describe('an outage beneath nested calls', () => {
     expect(report).toContain('**Likely origin:** db.')
   })
 
-  it('has the same story in the timeline of its range', async () => {
+  it('has the same events in the timeline of its range', async () => {
     const timeline: Timeline = await rig.service.get(
       `/api/v1/timeline?from=${onset - 5 * MINUTE}&to=${onset + 9 * MINUTE}&service=checkout`,
     )
@@ -169,10 +169,10 @@ describe('an outage beneath nested calls', () => {
 
   it('is found by a replay too, which notifies nobody', async () => {
     const start = rig.freshTime()
-    const place = { environment: 'past', perSecond: 2 }
+    const edge = { environment: 'past', perSecond: 2 }
     await rig.record(
-      { ...place, from: start, to: start + MINUTE, failing: 10 },
-      { ...place, from: start + MINUTE, to: start + 5 * MINUTE },
+      { ...edge, from: start, to: start + MINUTE, failing: 10 },
+      { ...edge, from: start + MINUTE, to: start + 5 * MINUTE },
     )
     const range = { from: start, to: start + 5 * MINUTE }
     const incidentIds = await replay(rig.service.store, rig.service.config.current, range, fail)
@@ -215,11 +215,11 @@ it('backtests the same across the chunks of a long range', async () => {
 describe('a timeline', () => {
   it('tells of failures that raised no alert, and of no recovery while they go on', async () => {
     const start = rig.freshTime()
-    const place = { environment: 'quiet', perSecond: 2 }
+    const edge = { environment: 'quiet', perSecond: 2 }
     await rig.record(
-      { ...place, from: start, to: start + 5 * MINUTE },
-      { ...place, from: start + 5 * MINUTE, to: start + 6 * MINUTE, failing: 10 },
-      { ...place, from: start + 6 * MINUTE, to: start + 10 * MINUTE, failing: 10, ending: 'quota' },
+      { ...edge, from: start, to: start + 5 * MINUTE },
+      { ...edge, from: start + 5 * MINUTE, to: start + 6 * MINUTE, failing: 10 },
+      { ...edge, from: start + 6 * MINUTE, to: start + 10 * MINUTE, failing: 10, ending: 'quota' },
     )
     const { events, impact } = await rig.service.get(`/api/v1/timeline?from=${start}&to=${start + 20 * MINUTE}`)
     expect(events.map(({ kind }) => kind).sort()).toEqual(
@@ -230,11 +230,11 @@ describe('a timeline', () => {
 
   it('begins with a lone failure in the step before the rise', async () => {
     const start = rig.freshTime()
-    const [place, rise] = [{ environment: 'edge', perSecond: 5 }, start + MINUTE]
+    const [edge, rise] = [{ environment: 'edge', perSecond: 5 }, start + MINUTE]
     await rig.record(
-      { ...place, from: start, to: rise },
-      { ...place, from: rise - 20, to: rise - 19, failing: 10, ending: 'recovered' },
-      { ...place, from: rise + SECOND, to: rise + MINUTE, failing: 10 },
+      { ...edge, from: start, to: rise },
+      { ...edge, from: rise - 20, to: rise - 19, failing: 10, ending: 'recovered' },
+      { ...edge, from: rise + SECOND, to: rise + MINUTE, failing: 10 },
     )
     const { events } = await rig.service.get(`/api/v1/timeline?from=${start}&to=${rise + MINUTE}&environment=edge`)
     expect(events.slice(0, 2)).toMatchObject([

@@ -40,7 +40,7 @@ afterAll(() => store.close())
 
 it("finds each edge's leading error, even a lone one beside a storm", async () => {
   const errors = await commonErrors(db, [inner, quiet], range)
-  const errorOf = (place: Series) => leadingError(errors.get(seriesKey(place)) ?? [], false)
+  const errorOf = (series: Series) => leadingError(errors.get(seriesKey(series)) ?? [], false)
   expect([errorOf(inner), errorOf(quiet)]).toEqual([expect.stringMatching(/^HTTP 503: x+…$/), 'HTTP 451'])
 })
 

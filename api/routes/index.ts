@@ -7,7 +7,6 @@ import type { Store } from '../../store/index.ts'
 import { sessionRoutes } from '../access/routes.ts'
 import type { Sessions } from '../access/sessions.ts'
 import type { Tokens } from '../access/tokens.ts'
-import { withLatestAttempts } from '../fresh.ts'
 import { createRouter } from '../http.ts'
 import { refuseUnknownParameters } from '../unknown-parameters.ts'
 import { alertsRoutes } from './alerts.ts'
@@ -17,6 +16,7 @@ import { compareRoutes } from './compare.ts'
 import { coverageRoutes } from './coverage.ts'
 import { findingsRoutes } from './findings.ts'
 import { incidentsRoutes } from './incidents.ts'
+import { mapRoutes } from './map.ts'
 import { ratesRoutes } from './rates.ts'
 import { sequencesRoutes } from './sequences.ts'
 import { settingsRoutes } from './settings.ts'
@@ -36,7 +36,6 @@ export interface ApiDeps {
 /** Every route under /api/v1, and the document that describes them. */
 export function createApi(deps: ApiDeps): OpenAPIHono {
   const api = createRouter()
-  for (const name of ['timeline']) api.use(`/api/v1/${name}`, withLatestAttempts(deps.store))
   const routes = createRouter()
   routes.route('/', ratesRoutes(deps))
   routes.route('/', versionsRoutes(deps))
@@ -44,6 +43,7 @@ export function createApi(deps: ApiDeps): OpenAPIHono {
   routes.route('/', sequencesRoutes(deps))
   routes.route('/', alertsRoutes(deps))
   routes.route('/', incidentsRoutes(deps))
+  routes.route('/', mapRoutes(deps))
   routes.route('/', findingsRoutes(deps))
   routes.route('/', compareRoutes(deps))
   routes.route('/', statusRoutes(deps))
