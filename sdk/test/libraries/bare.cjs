@@ -73,7 +73,7 @@ module.exports = {
   'node:http': ({ url }) =>
     loop(async (id) => {
       const response = await new Promise((resolve, reject) => {
-        http.request(`${url}/things`, { method: 'POST' }, resolve).on('error', reject).end(id)
+        http.request(`${url}/things/${id}`, { method: 'POST' }, resolve).on('error', reject).end(id)
       })
       return idOf(response.statusCode, await json(response))
     }),

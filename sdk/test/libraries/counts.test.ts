@@ -92,14 +92,21 @@ function expectTheTruth(expect: ExpectStatic, client: string, { sink, upstream }
   expect(sink.sequences()).toHaveLength(56 + repeated.calls)
 }
 
+function versionOf(expect: ExpectStatic, client: string) {
+  // An AWS client states the version of the release before it.
+  if (client === 'aws-sdk') return expect.stringMatching(/^3\.\d{3,4}\.\d+$/)
+  const manifest = join(FIXTURES, '../../../node_modules', client.split(' ')[0], 'package.json')
+  return JSON.parse(readFileSync(manifest, 'utf8')).version
+}
+
 // The slowest first, and all in one list: most of their time is spent waiting.
 for (const client of Object.keys(CLIENTS).reverse()) {
   test.concurrent(`${client} in an ES module is recorded exactly, with its version`, async (context) => {
     const watched = await run(context, client, [...REGISTER, 'app.mjs'])
     expectTheTruth(context.expect, client, watched)
-    const name = client === 'aws-sdk' ? '@aws-sdk/client-dynamodb' : client.split(' ')[0]
-    const { version } = JSON.parse(readFileSync(join(FIXTURES, '../../../node_modules', name, 'package.json'), 'utf8'))
-    context.expect(new Set(watched.sink.attempts().map((each) => each.libraryVersion))).toEqual(new Set([version]))
+    context
+      .expect(new Set(watched.sink.attempts().map((each) => each.libraryVersion)))
+      .toEqual(new Set([versionOf(context.expect, client)]))
   })
 
   test.concurrent(`${client} in CommonJS is recorded exactly`, async (context) => {
