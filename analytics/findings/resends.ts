@@ -1,6 +1,7 @@
+import { sumOf } from '../../model/lists.ts'
 import type { OperationSeries } from '../../model/series.ts'
 import type { Database } from '../../store/database.ts'
-import { type Calls, FAILED_OR_RETRY } from '../../store/read/calls.ts'
+import { type Calls, FAILED_OR_RETRY, SERIES_HASH } from '../../store/read/calls.ts'
 import { SERIES_COLUMNS } from '../../store/series.ts'
 import { join, raw, type Sql, sql } from '../../store/sql.ts'
 import { LIBRARIES_IN_USE, type LibraryInUse } from './advice/advise.ts'
@@ -13,6 +14,7 @@ type Row = OperationSeries & { library: string; anyInferred: number; libraries: 
 
 /** Past this many attempts at one steady pace, an inferred call that has not succeeded is more likely a poll. */
 const POLL_FROM = 8
+const CALLS_PER_QUERY = 400_000
 
 /**
  * Runs all the checks in one pass over the resends of each series and library. A resend is an attempt together with
@@ -32,12 +34,20 @@ export async function checkResends(db: Database, read: Calls, checks: readonly C
     Object.entries<Sql>(check.measures).map(([name, measure]) => sql`${measure} AS ${raw(`m${index}_${name}`)}`),
   )
   const hasFolded = read.series.some(({ foldedRetries }) => foldedRetries > 0)
-  const resends = [recordedResends(read.calls), ...(hasFolded ? [foldedResends(read.attempts)] : [])]
-  // As a view, the relation is not analysed anew for each mention of a column, which would take most of a second.
-  const rows = await db.query<Row>(sql`
-    SELECT ${SERIES_COLUMNS}, library, max(inferred) AS anyInferred, ${LIBRARIES_IN_USE} AS libraries, ${join(columns)}
-    FROM view(${join(resends, ' UNION ALL ')})
-    GROUP BY ${SERIES_COLUMNS}, library`)
+  // In a fleet-wide storm, one query over all series would run past the store's limit on time.
+  const parts = Math.ceil((1 + sumOf(read.series, (one) => one.callsWithFailure / one.oneIn)) / CALLS_PER_QUERY)
+  const rows: Row[] = []
+  for (let part = 0; part < parts; part++) {
+    const inPart = (relation: Sql): Sql =>
+      parts === 1 ? relation : sql`(SELECT * FROM ${relation} WHERE ${SERIES_HASH} % ${parts} = ${part})`
+    const resends = [recordedResends(inPart(read.calls)), ...(hasFolded ? [foldedResends(inPart(read.attempts))] : [])]
+    // As a view, the relation is not analysed anew for each mention of a column, which would take most of a second.
+    const found = await db.query<Row>(sql`
+      SELECT ${SERIES_COLUMNS}, library, max(inferred) AS anyInferred, ${LIBRARIES_IN_USE} AS libraries, ${join(columns)}
+      FROM view(${join(resends, ' UNION ALL ')})
+      GROUP BY ${SERIES_COLUMNS}, library`)
+    rows.push(...found)
+  }
 
   return rows.flatMap((row) =>
     checks.flatMap((check, index) => {
@@ -68,8 +78,7 @@ function recordedResends(calls: Sql): Sql {
         inferred AND ending != 'success' AND (ending != 'gave_up' OR steps[-1].attempt >= ${POLL_FROM})
           AND arrayAvg(arrayPopFront(waits)) > 50
           AND arrayReduce('stddevPop', arrayPopFront(waits)) < 0.2 * arrayAvg(arrayPopFront(waits)) AS may_be_poll
-      FROM ${calls}
-      WHERE length(steps) > 1
+      FROM view(SELECT * FROM ${calls} WHERE length(steps) > 1)
     )
     ARRAY JOIN steps.attempt AS number, waits AS waited, plans AS planned,
       ${earlier('waits', 1)} AS waited_before, ${earlier('plans', 1)} AS planned_before,

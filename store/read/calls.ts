@@ -173,14 +173,15 @@ export function intoCalls(attempts: Sql, weight = sql`1`): Sql {
       steps[-1].outcome AS ending, steps[-1].attempt = length(steps) AS is_whole
     FROM (
       SELECT ${SERIES_COLUMNS}, sequence_id, groupArray(${STEP}) AS found,
-        arrayUniq(found.attempt) < length(found) AND arrayUniq(found.trace_id) < length(found) AS by_trace,
-        arraySort(step -> (if(by_trace, cityHash64(step.trace_id), 0), step.start_us, step.attempt), found) AS sorted
+        arrayWithConstant(count(), greatest(arrayUniq(found.attempt), arrayUniq(found.trace_id)) < count()) AS by_trace,
+        arraySort((step, apart) -> (if(apart, cityHash64(step.trace_id), 0), step.start_us, step.attempt), found, by_trace)
+          AS sorted
       FROM ${attempts}
       GROUP BY ${SERIES_COLUMNS}, sequence_id
     )
     ARRAY JOIN arraySplit(
-      (step, number, trace) -> step.attempt <= number OR (by_trace AND step.trace_id != trace),
-      sorted, arrayShiftRight(sorted.attempt, 1), arrayShiftRight(sorted.trace_id, 1)
+      (step, apart, number, trace) -> step.attempt <= number OR (apart AND step.trace_id != trace),
+      sorted, by_trace, arrayShiftRight(sorted.attempt, 1), arrayShiftRight(sorted.trace_id, 1)
     ) AS steps
   )`
 }

@@ -89,7 +89,8 @@ const axiosDelay = (ms: number): string =>
     : `set \`retryDelay: (count, error) => axiosRetry.exponentialDelay(count, error, ${Math.round(ms / 2)})\``
 const AXIOS_RETRY: Settings = {
   limit: (attempts) => `set \`retries: ${attempts - 1}\``,
-  stopOnClientError: 'set `retryCondition: axiosRetry.isIdempotentRequestError`, which also never resends a POST',
+  stopOnClientError:
+    'set `retryCondition: (error) => error.response?.status === 429 || axiosRetry.isIdempotentRequestError(error)`, which also resends a POST only after a 429',
   protectWrites:
     "set `retryCondition: (error) => error.code === 'ECONNREFUSED' || axiosRetry.isIdempotentRequestError(error)`, since the default resends a POST after any network error",
   backOff: axiosDelay,
@@ -110,13 +111,13 @@ const GOT: Settings = {
     'set `retry: { calculateDelay: ({ computedValue, retryAfter }) => Math.min(computedValue, retryAfter || 30_000) }`',
 }
 
-const KY_1_0: Settings = {
+const KY_1_2: Settings = {
   limit: (attempts) => `set \`retry: { limit: ${attempts - 1} }\``,
   stopOnClientError: `set \`retry: { statusCodes: ${PASSING_STATUSES} }\``,
   protectWrites: `set \`retry: { methods: ${SAFE_METHODS.toLowerCase()} }\``,
 }
 const KY: Settings = {
-  ...KY_1_0,
+  ...KY_1_2,
   backOff: (ms) => `set \`retry: { delay: (count) => ${ms} * 2 ** (count - 1), backoffLimit: 30_000, jitter: true }\``,
   jitter: 'set `retry: { jitter: true }`',
   honourHint: `set \`retry: { afterStatusCodes: ${PASSING_STATUSES}, maxRetryAfter: Infinity }\``,
@@ -160,8 +161,9 @@ export const LIBRARIES: readonly Library[] = [
   // An empty first version fits spans that state none, as those of our own engine may.
   { name: 'retrylens', from: '', toMajor: 0, settings: OWN_ENGINE },
   { name: 'p-retry', from: '7.0', toMajor: 9, settings: P_RETRY_7 },
-  { name: 'p-retry', from: '4.0', toMajor: 6, settings: P_RETRY_4 },
+  { name: 'p-retry', from: '4.2', toMajor: 6, settings: P_RETRY_4 },
   { name: 'retry', from: '0.12', toMajor: 0, settings: RETRY_OPTIONS },
+  { name: 'promise-retry', from: '1.1', toMajor: 2, settings: RETRY_OPTIONS },
   { name: 'async-retry', from: '1.3', toMajor: 1, settings: ASYNC_RETRY },
   { name: 'exponential-backoff', from: '3.1', toMajor: 3, settings: EXPONENTIAL_BACKOFF },
   { name: 'cockatiel', from: '3.0', toMajor: 4, settings: COCKATIEL },
@@ -169,7 +171,7 @@ export const LIBRARIES: readonly Library[] = [
   { name: 'axios-retry', from: '3.9', toMajor: 4, settings: AXIOS_RETRY },
   { name: 'got', from: '11.8', toMajor: 16, settings: GOT },
   { name: 'ky', from: '1.14', toMajor: 2, settings: KY },
-  { name: 'ky', from: '1.0', toMajor: 1, settings: KY_1_0 },
+  { name: 'ky', from: '1.2', toMajor: 1, settings: KY_1_2 },
   { name: 'undici', from: '6.21', toMajor: 8, settings: UNDICI },
   { name: 'gaxios', from: '5.1', toMajor: 8, settings: GAXIOS },
   { name: 'gaxios', from: '5.0', toMajor: 5, settings: GAXIOS_5 },

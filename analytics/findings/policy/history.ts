@@ -98,7 +98,8 @@ function recordedCalls({ calls, series }: Calls, typical: Times): Sql {
       ({ environment, service, dependency, operation }) =>
         sql`(${join([environment, service, dependency, operation].map((name) => sql`${name}`))})`,
     )
-  const since = (times: Sql): Sql => sql`arrayMap(time -> (time - arrayMin(steps.start_us)) / 1000, ${times})`
+  const since = (times: Sql): Sql =>
+    sql`arrayMap((time, began) -> (time - began) / 1000, ${times}, arrayWithConstant(length(steps), steps[1].start_us))`
   return sql`
     SELECT toUInt32(steps[-1].attempt) AS attempts, ending = 'success' AS succeeded, toFloat64(weight) AS weight,
       if(is_whole, ${since(sql`steps.start_us`)}, ${typical.starts}) AS starts,
