@@ -13,12 +13,9 @@ import { type Manifest, type Progress, readChunk, readManifest, rowsOf, writeBac
 
 export async function backUpService(folder: string, client: ClientOptions, progress: Progress): Promise<Manifest> {
   const plan = await getJson<BackupPlan>(client, 'backup')
-  return writeBackup(
-    folder,
-    plan,
-    ({ table, from, to }) => getBytes(client, `backup/${table}`, { from: from?.toString(), to: to?.toString() }),
-    progress,
-  )
+  const read = ({ table, rows: _, ...which }: Chunk): Promise<Buffer> =>
+    getBytes(client, `backup/${table}`, Object.fromEntries(Object.entries(which).map(([key, at]) => [key, `${at}`])))
+  return writeBackup(folder, plan, read, progress)
 }
 
 export function backUpStore(folder: string, options: StoreOptions, progress: Progress): Promise<Manifest> {

@@ -4,7 +4,7 @@ import type { Store } from '../index.ts'
 import { TIERS } from '../rollup/tiers.ts'
 import { readRuns } from '../runs.ts'
 import { type AppliedMigration, readApplied } from '../schema/migrate.ts'
-import { instant, raw, sql } from '../sql.ts'
+import { instant, raw, type Sql, sql } from '../sql.ts'
 import { readWatermarks } from '../watermarks.ts'
 
 export const chunkSchema = z.object({
@@ -12,6 +12,9 @@ export const chunkSchema = z.object({
   /** Epoch milliseconds, for the tables that are split by time. */
   from: z.number().optional(),
   to: z.number().optional(),
+  /** For a large table of records: which of how many shares this is, counting from 0. */
+  share: z.number().optional(),
+  shares: z.number().optional(),
   rows: z.number(),
 })
 
@@ -26,6 +29,7 @@ export interface BackupPlan {
   chunks: Chunk[]
 }
 
+const SHARE_BYTES = 16 * 2 ** 20
 /** These are made again from the rest, or mean nothing to another database. */
 const LEFT_OUT = [
   'migrations',
@@ -73,11 +77,29 @@ export async function planTables(db: Database): Promise<BackupPlan> {
 
 async function chunksOf(db: Database, table: string): Promise<Chunk[]> {
   const time = timeColumn(table)
-  if (time === undefined) {
-    const [counted] = await db.query<{ rows: number }>(sql`SELECT count() AS rows FROM ${raw(table)} FINAL`)
-    return [{ table, rows: counted?.rows ?? 0 }]
-  }
+  if (time === undefined) return sharesOf(db, table)
   // A restore would rebuild a bucket from the stray attempts behind the watermark, and lose the rest of its count.
   const kept = table === 'attempts' ? sql`start_time >= ${instant((await readWatermarks(db)).attempts)}` : sql`1`
   return (await readRuns(db, table, raw(time), kept)).map((run) => ({ table, ...run }))
+}
+
+export async function holdsRecords(db: Database, table: string): Promise<boolean> {
+  return (await db.query<{ name: string }>(sql`DESCRIBE ${raw(table)}`)).some(({ name }) => name === 'record')
+}
+
+/** By ID, so that a record that changes during the backup stays in its share. */
+export const shareOf = (shares: number): Sql => sql`cityHash64(id) % ${shares}`
+
+/** Only the tables of records can grow large without a time to split them by. */
+async function sharesOf(db: Database, table: string): Promise<Chunk[]> {
+  const size = (await holdsRecords(db, table)) ? sql`sum(length(record))` : sql`0`
+  const [{ rows = 0, bytes = 0 } = {}] = await db.query<{ rows: number; bytes: number }>(
+    sql`SELECT count() AS rows, ${size} AS bytes FROM ${raw(table)} FINAL`,
+  )
+  const shares = Math.ceil(bytes / SHARE_BYTES)
+  if (shares <= 1) return [{ table, rows }]
+  const counted = await db.query<{ share: number; rows: number }>(
+    sql`SELECT ${shareOf(shares)} AS share, count() AS rows FROM ${raw(table)} FINAL GROUP BY share ORDER BY share`,
+  )
+  return counted.map((chunk) => ({ table, shares, ...chunk }))
 }

@@ -1,7 +1,7 @@
 import { COMBINED_COLUMNS, combineShards } from '../cluster/combine.ts'
 import type { Store } from '../index.ts'
 import { raw, second, sql, startsWithin } from '../sql.ts'
-import { type Chunk, timeColumn } from './plan.ts'
+import { type Chunk, shareOf, timeColumn } from './plan.ts'
 
 /** Far above a planned chunk: it only stops a request for everything at once from filling the memory. */
 const MAX_CHUNK_BYTES = 256 * 2 ** 20
@@ -9,10 +9,10 @@ const MAX_CHUNK_BYTES = 256 * 2 ** 20
 /** A chunk's rows as Native blocks, which any mode loads by column name. */
 export function exportChunk(
   { reads }: Pick<Store, 'reads'>,
-  { table, from, to }: Omit<Chunk, 'rows'>,
+  { table, from, to, share = 0, shares }: Omit<Chunk, 'rows'>,
 ): Promise<Buffer> {
   const time = timeColumn(table)
-  let where = sql`1`
+  let where = shares === undefined ? sql`1` : sql`${shareOf(shares)} = ${share}`
   if (time !== undefined && from !== undefined && to !== undefined) {
     where =
       table === 'attempts' ? startsWithin({ from, to }) : sql`bucket >= ${second(from)} AND bucket < ${second(to)}`

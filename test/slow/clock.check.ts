@@ -27,8 +27,9 @@ async function setUp(flags = []) {
     FAKETIME_DONT_FAKE_MONOTONIC: '1',
   }
   let service: SpawnedService
-  const restart = async (signal = 'SIGTERM') => {
-    await service?.kill(signal)
+  const restart = async () => {
+    // Under libfaketime the engine's threads take half a minute to stop in good order.
+    await service?.kill('SIGKILL')
     service = await spawnService(['--data-dir', dataDir, ...flags], env)
     return service
   }
@@ -65,7 +66,7 @@ describe.skipIf(!faketime)('under libfaketime', () => {
       await send()
 
       // A start sweeps at once, before the round that counts the second of these spans.
-      await restart('SIGKILL')
+      await restart()
       await expect.poll(warnings, soon).not.toEqual([])
       for (const total of [4, 5]) {
         await send()
@@ -80,6 +81,19 @@ describe.skipIf(!faketime)('under libfaketime', () => {
       expect(await stored()).toBe(6)
     },
   )
+
+  test('once the clock is right again, an outage raises its alert', async () => {
+    const { setClock, warnings, service } = await setUp()
+    const evaluatedAt = async () => Date.parse((await service().get('/api/v1/rules')).evaluator.lastSuccessAt)
+    setClock(40)
+    await expect.poll(evaluatedAt, soon).toBeGreaterThan(Date.now() + DAY_MS)
+    setClock(0)
+    await expect.poll(warnings, soon).toContainEqual({ kind: 'clock', text: expect.stringMatching(/jumped back/) })
+    await service().send([{ outcome: 'gave_up', stopReason: 'quota', errorClass: 'transient' }])
+    await expect
+      .poll(async () => (await service().get('/api/v1/alerts')).alerts, soon)
+      .toMatchObject([{ state: 'firing' }])
+  })
 
   test('a silence made under a clock that was ahead can still be ended', async () => {
     const { setClock, restart } = await setUp()

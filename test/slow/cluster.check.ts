@@ -14,6 +14,7 @@ const soon = { timeout: 60_000, interval: 200 }
 
 /** A profile that would change answers without any error, and limits at the scale of these tests. */
 const AWKWARD = {
+  config: '<max_partition_size_to_drop>1</max_partition_size_to_drop>',
   profile: {
     parallel_distributed_insert_select: 2,
     skip_unavailable_shards: 1,
