@@ -54,7 +54,7 @@ it('refuses a question that lacks a version, or has one twice', async () => {
 it.each([
   ['1.0', '1.1', 0, 'SAME: checkout 1.1 retries and fails about as much as 1.0.'],
   ['2.0', '1.0', 0, 'BETTER'],
-  ['1.0', '2.0', 1, '1 new finding'],
+  ['1.0', '2.0', 1, "`shouldRetry: ({ error }) => (error.cause ?? error).code === 'ECONNREFUSED'`"],
   ['1.0', 'mistyped', 2, 'No calls of checkout mistyped were recorded'],
 ])('the command, from %s to %s, exits with %i', async (baseline, candidate, code, text) => {
   const args = ['compare', '--service', 'checkout', '--baseline', baseline, '--candidate', candidate]

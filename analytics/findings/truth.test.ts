@@ -201,7 +201,7 @@ describe('inferred calls', () => {
 
 describe('services without OpenTelemetry that forward a request ID', () => {
   /** Each of three outer attempts lasts a second, during which the inner service makes three of its own. */
-  function chain(environment: string, dependency: string, inner: string, idOf = (id: string) => id) {
+  function chain(environment: string, dependency: string, inner: string, idOf = (id: string) => id, requests = 6) {
     const layer = (fields: PartialAttempt, began: number, stepMs: number) =>
       times(3, (at) => ({
         ...fields,
@@ -212,7 +212,7 @@ describe('services without OpenTelemetry that forward a request ID', () => {
         time: began + at * stepMs,
         durationUs: stepMs * 500,
       }))
-    return times(6, (request) => {
+    return times(requests, (request) => {
       const correlationId = `${environment}-${request}`
       const outer = { service: 'storefront', dependency, library: 'axios-retry', libraryVersion: '4.5.0' }
       return layer({ ...outer, correlationId, sequenceId: `${request}` }, from + request * 100, 2000).flatMap(
@@ -243,6 +243,16 @@ describe('services without OpenTelemetry that forward a request ID', () => {
         chain: [{ service: 'storefront' }, { service: inner, keep: true }],
       },
     ])
+  })
+
+  it('are found among thousands of requests in which both retried and nothing multiplied', async () => {
+    const dependency = 'checkout.prod.svc.cluster.local'
+    // Of each of these, only the last outer attempt reaches the inner service.
+    const innocent = chain('rare', dependency, 'checkout', undefined, 1500)
+      .filter(({ service: name, sequenceId }) => name === 'storefront' || Number(sequenceId) % 3 === 2)
+      .map((one) => ({ ...one, correlationId: `innocent-${one.correlationId}`, sequenceId: `i${one.sequenceId}` }))
+    await store([...innocent, ...chain('rare', dependency, 'checkout')])
+    expect(await nested('environment=rare')).toMatchObject([{ summary: expect.stringContaining('in 6 calls') }])
   })
 
   it('are not linked without the ID, or by the ID alone', async () => {

@@ -11,7 +11,7 @@ import { attemptsIn } from './attempts.ts'
 /** The calls with a failure that are read for one series. Past it, the series is sampled. */
 export const CALL_LIMIT = 100_000
 /** How long after the range's end a call is followed. */
-const FOLLOW_MS = HOUR_MS
+export const FOLLOW_MS = HOUR_MS
 
 export interface CallScope {
   range: Range

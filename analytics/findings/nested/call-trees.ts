@@ -52,7 +52,12 @@ export async function readRelatedCalls(db: Database, attempts: Sql, isAsked: Sql
   return [...found.values()]
 }
 
-function readNodes(db: Database, attempts: Sql, isAsked: Sql, ids: Pick<Lead, 'kind' | 'id'>[]): Promise<CallNode[]> {
+async function readNodes(
+  db: Database,
+  attempts: Sql,
+  isAsked: Sql,
+  ids: Pick<Lead, 'kind' | 'id'>[],
+): Promise<CallNode[]> {
   const anyOf = (kind: Lead['kind'], columns: Sql[]): Sql[] => {
     const values = distinct(ids.filter((lead) => lead.kind === kind).map(({ id }) => id))
     return values.length === 0 ? [] : columns.map((column) => sql`${column} IN (SELECT arrayJoin(${values}))`)
@@ -61,7 +66,7 @@ function readNodes(db: Database, attempts: Sql, isAsked: Sql, ids: Pick<Lead, 'k
     ...anyOf('parent', [sql`sequence_id`, sql`parent_sequence_id`]),
     ...anyOf('request', [sql`own_correlation_id`, sql`lower(hex(trace_id))`]),
   ])
-  return db.query(sql`
+  const calls = await db.query<CallNode>(sql`
     SELECT ${SERIES_COLUMNS}, sequence_id AS id, parent_sequence_id AS parent, correlation_id AS correlation,
       lower(hex(trace_id)) AS trace, library, library_version AS libraryVersion, toBool(inferred) AS inferred,
       toBool(${isAsked}) AS isAsked, steps[-1].attempt AS attempts, toBool(ending != 'success') AS failed,
@@ -69,6 +74,11 @@ function readNodes(db: Database, attempts: Sql, isAsked: Sql, ids: Pick<Lead, 'k
       emptyArrayUInt8() AS children
     FROM ${intoCalls(sql`(SELECT * FROM ${attempts} WHERE ${named})`)}
     ORDER BY starts[1], id LIMIT ${CALLS_PER_ID} BY correlation LIMIT ${CALLS_PER_QUERY}`)
+  if (calls.length < CALLS_PER_QUERY || ids.length === 1) return calls
+  // One series' large trees must not crowd out another's.
+  const half = ids.length >> 1
+  const first = await readNodes(db, attempts, isAsked, ids.slice(0, half))
+  return first.concat(await readNodes(db, attempts, isAsked, ids.slice(half)))
 }
 
 /** Fills in `children`, and gives the outermost calls. Each call has one parent, so a circle has no root. */

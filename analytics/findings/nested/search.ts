@@ -5,6 +5,7 @@ import { type AttemptFilter, seriesKey } from '../../../model/series.ts'
 import type { DependencyHosts } from '../../../model/teams.ts'
 import type { Store } from '../../../store/index.ts'
 import { attemptsIn } from '../../../store/read/attempts.ts'
+import { FOLLOW_MS } from '../../../store/read/calls.ts'
 import { readTargets } from '../../../store/read/targets.ts'
 import { attemptCondition } from '../../../store/series.ts'
 import { or, sql } from '../../../store/sql.ts'
@@ -30,11 +31,13 @@ export async function searchNesting(store: Store, query: NestingQuery): Promise<
   const inEnvironments = or(
     distinct(filters.map((f) => f.environment)).map((environment) => attemptCondition({ environment })),
   )
-  const attempts = await attemptsIn(store, { ranges: [range], where: sql`folded = 0 AND ${inEnvironments}` })
+  const where = sql`folded = 0 AND ${inEnvironments}`
+  const attempts = await attemptsIn(store, { ranges: [range], where })
 
   const follow = async (leads: Lead[]): Promise<{ drafts: Draft[]; unsettled: Lead[] }> => {
     if (leads.length === 0) return { drafts: [], unsettled: [] }
-    const calls = await readRelatedCalls(store.reads, attempts, or(filters.map(attemptCondition)), leads)
+    const followed = await attemptsIn(store, { ranges: [{ ...range, to: range.to + FOLLOW_MS }], where })
+    const calls = await readRelatedCalls(store.reads, followed, or(filters.map(attemptCondition)), leads)
     const trees = intoTrees(calls, await readTargets(store, { range, dependencies, edges: calls }))
     const drafts = nestedRetries(trees)
     const proven = new Set(drafts.flatMap(({ chain = [] }) => chain.map(seriesKey)))

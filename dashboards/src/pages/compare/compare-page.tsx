@@ -68,7 +68,7 @@ export function ComparePage(): VNode {
       </Form>
       {isAsked && (
         <Loaded query={query.loading ? { loading: true } : query} height={240}>
-          {(comparison) => <ComparisonView comparison={comparison} />}
+          {(comparison) => <ComparisonView comparison={comparison} stale={query.stale} />}
         </Loaded>
       )}
       <Panel title="Recent releases" hint="The last 30 days. Pick one to compare it with the version before it.">

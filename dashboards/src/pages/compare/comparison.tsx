@@ -47,7 +47,7 @@ function columnsOf({ service, from, to }: Comparison): Column<ComparisonRow>[] {
   ]
 }
 
-export function ComparisonView({ comparison }: { comparison: Comparison }): VNode {
+export function ComparisonView({ comparison, stale }: { comparison: Comparison; stale?: boolean }): VNode {
   const { from, to, baseline, candidate, verdict, summary, rows, newFindings, reviewed } = comparison
   const range = (
     <>
@@ -56,7 +56,7 @@ export function ComparisonView({ comparison }: { comparison: Comparison }): VNod
   )
   return (
     <div class="stack">
-      <Notice tone={TONES[verdict]}>
+      <Notice tone={stale && verdict !== 'worse' ? 'neutral' : TONES[verdict]}>
         <b>{sentenceCase(verdict)}.</b> {summary}
       </Notice>
       {rows.length > 0 && (
