@@ -78,12 +78,12 @@ describe('in a bare project', () => {
     expect(checked.stdout).toBe('')
   })
 
-  test('register starts it, under the name and version in package.json', async () => {
+  test.each(['--require', '--import'])('%s starts it, under the name and version in package.json', async (flag) => {
     const sink = await sinkForTest()
     const options = {
       cwd,
       env: { RETRYLENS_ENDPOINT: sink.endpoint },
-      nodeArguments: ['--import', '@retrylens/sdk/register'],
+      nodeArguments: [flag, '@retrylens/sdk/register'],
     }
     expect(await runProgram(`import { retry } from '@retrylens/sdk'; await ${retrying}`, options)).toMatchObject({
       stderr: '',
@@ -97,7 +97,7 @@ describe('in a bare project', () => {
       import { retry } from '@retrylens/sdk'
       import { start } from '@retrylens/sdk/node'
       start({ endpoint: '${sink.endpoint}' })
-      trace.getTracer('application').startActiveSpan('request', () => ${retrying})`
+      trace.getTracer('application').startActiveSpan('request', () => ${retrying}).then(() => process.exit())`
     const outfile = join(scratch, format === 'esm' ? 'bundle.mjs' : 'bundle.cjs')
     await build({
       stdin: { contents, resolveDir: cwd },
