@@ -55,6 +55,18 @@ export function testWithoutOpenTelemetry(cwd?: string) {
     expect(Object.keys(headers[0]).sort()).toEqual(['connection', 'host'])
   })
 
+  test("the application's API spans do not hide the trace of an inbound request", async () => {
+    const traceId = '4bf92f3577b34da6a3ce929d0e0e4736'
+    const steps = `start()
+      const server = require('http').createServer((_, response) => traced(() => call('get')).then(() => response.end()))
+      await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve))
+      const headers = { traceparent: '00-${traceId}-00f067aa0ba902b7-01', connection: 'close' }
+      await new Promise((resolve) => require('http').get({ host: '127.0.0.1', port: server.address().port, headers }, (got) => resolve(got.resume())))
+      server.close()`
+    const { sink } = await run(steps, failsOnce, cwd)
+    expect(sink.attempts({ operation: 'get', traceId })).toHaveLength(2)
+  })
+
   test('the ES module and CommonJS builds act as one', async () => {
     const steps = `start()
       require('@retrylens/sdk/node').start({ serviceName: 'required' })

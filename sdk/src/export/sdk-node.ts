@@ -11,8 +11,9 @@ import {
   trace,
 } from '@opentelemetry/api'
 import { ATTR } from '../attributes.ts'
+import { newSpanId, newTraceId } from '../recorder/ids.ts'
 import { perProvider, REGISTRY_KEY, type Registry, registry } from '../recorder/otel.ts'
-import { state } from '../recorder/state.ts'
+import { currentScope, state } from '../recorder/state.ts'
 import { scrubMessage, scrubName } from '../scrub/index.ts'
 import { shared } from '../shared.ts'
 import { withEnvironment } from './environment.ts'
@@ -97,7 +98,16 @@ function startSdkNode(): TracerProvider {
     // It has no option to ignore the environment, and even an empty `logRecordProcessors` registers a logger.
     withEnvironment({ OTEL_TRACES_SAMPLER, OTEL_TRACES_SAMPLER_ARG, OTEL_LOGS_EXPORTER: 'none' }, () => {
       const spanProcessors = [{ onStart() {}, onEnd: exportIfAttempt, async forceFlush() {}, async shutdown() {} }]
-      new NodeSDK({ spanProcessors, metricReaders: [], textMapPropagator: null, autoDetectResources: false }).start()
+      // A span that the application starts for an inbound request stays in the caller's trace.
+      const generateTraceId = (): string => currentScope().inbound?.traceId ?? newTraceId()
+      const idGenerator = { generateTraceId, generateSpanId: newSpanId }
+      new NodeSDK({
+        spanProcessors,
+        idGenerator,
+        metricReaders: [],
+        textMapPropagator: null,
+        autoDetectResources: false,
+      }).start()
     })
     const started = registry() as Registry
     state.ownContexts = started.context

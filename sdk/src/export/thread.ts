@@ -16,6 +16,17 @@ export interface Progress {
   reply?: Reply
 }
 
+/** Node's own code calls `process.nextTick` as it starts a thread, and a fake clock may have replaced that. */
+function unobserved<T>(work: () => T): T {
+  const { nextTick } = process
+  process.nextTick = real.nextTick
+  try {
+    return real.detached(work)
+  } finally {
+    process.nextTick = nextTick
+  }
+}
+
 /**
  * Sends from a worker thread. That thread runs on while this one is exiting, and no mock, fake clock or tracer of the
  * application's is loaded in it.
@@ -35,7 +46,7 @@ export class ThreadTransport implements Transport {
 
   prepare(): void {
     try {
-      this.thread ??= real.detached(() => this.start())
+      this.thread ??= unobserved(() => this.start())
     } catch {
       // `send` tries again, and reports why it cannot.
     }
@@ -45,7 +56,7 @@ export class ThreadTransport implements Transport {
     const id = ++this.lastId
     this.listeners.set(id, listener)
     try {
-      this.thread ??= real.detached(() => this.start())
+      this.thread ??= unobserved(() => this.start())
       this.thread.port.postMessage({ id, collector, batch: JSON.stringify(batch) } satisfies Order)
     } catch (fault) {
       real.nextTick(() => this.receive({ id, reply: { message: reasonOf(fault) } }))

@@ -1,4 +1,5 @@
 import Module, { createRequire } from 'node:module'
+import { allowFrames, restoreFrames } from '../recorder/frames.ts'
 import { reportFault } from '../recorder/index.ts'
 import { HAS_SYNCHRONOUS_HOOKS, hookEsm } from './esm.ts'
 import { hooks } from './hooks.ts'
@@ -8,6 +9,7 @@ import { beforeRequiringEsm } from './required-esm.ts'
 import { HOOKS, patchSource } from './source.ts'
 
 interface Compiler {
+  id: string
   _compile(source: string, path: string, format?: string, ...rest: unknown[]): unknown
 }
 
@@ -22,7 +24,13 @@ function hookCompiler(): void {
     } catch (fault) {
       reportFault(`hooking ${path}`, fault)
     }
-    return compile.call(this, patched ?? source, path, format, ...rest)
+    // This frame could push the application's call of `require` out of a stack. The main script has no such caller.
+    const limit = this.id === '.' || path.includes('node_modules') ? undefined : allowFrames(1)
+    try {
+      return compile.call(this, patched ?? source, path, format, ...rest)
+    } finally {
+      restoreFrames(limit, 1)
+    }
   }
 }
 

@@ -119,7 +119,7 @@ test("the application's fake clock, stubs and mocks neither see the export nor s
     const spy = (host, name) => { host[name] = () => { seen.push(name); return { unref() {} } } }
     for (const name of ['setTimeout', 'setInterval', 'setImmediate']) [globalThis, require('timers')].forEach((host) => spy(host, name))
     const { start } = require('@retrylens/sdk/node')
-    for (const [host, name] of [[require('http'), 'request'], [require('net').Socket.prototype, 'connect'], [Math, 'random'], [Date, 'now']]) spy(host, name)
+    for (const [host, name] of [[require('http'), 'request'], [require('net').Socket.prototype, 'connect'], [Math, 'random'], [Date, 'now'], [process, 'nextTick']]) spy(host, name)
     ${CALL}
     start().flush().then(() => { require('fs').writeSync(1, JSON.stringify(seen)); process.kill(process.pid) })`
   const { sink, stdout } = await run(CHECKOUT, ['--require', PRELOAD, '--eval', source])
@@ -137,4 +137,15 @@ test('on a Node that is too old, the program runs, with one warning', async () =
   const cwd = projectForTest({ 'old.js': 'delete process.getBuiltinModule', 'main.js': "console.log('ran')" })
   const result = await run(cwd, ['-r', './old.js', '-r', PRELOAD, 'main.js'])
   expect(result).toMatchObject({ stdout: 'ran\n', stderr: expect.stringMatching(/^RetrylensWarning: .* too old.*\n$/) })
+})
+
+test("an error while a module loads has the same frames of the application's as without us", async () => {
+  const cwd = projectForTest({
+    'main.js': "require('./inner.js')",
+    'inner.js': `const nested = (depth) => (depth ? nested(depth - 1) : new Error().stack.match(/(main|inner).js:\\d+/g))
+      for (let depth = 0; depth < 4; depth++) console.log(nested(depth))`,
+  })
+  const [plain, preloaded] = await Promise.all([run(cwd, ['main.js']), run(cwd, ['-r', PRELOAD, 'main.js'])])
+  expect(plain.stdout).toContain('main.js')
+  expect(preloaded.stdout).toBe(plain.stdout)
 })

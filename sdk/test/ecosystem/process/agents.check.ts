@@ -67,7 +67,7 @@ test('Sentry has no span or breadcrumb for an export, and an uncaught exception 
 })
 
 test.each([
-  ['nock', "const nock = require('nock'); nock.disableNetConnect(); nock.emitter.on('no match', seen)"],
+  ['nock', "const nock = require('nock').default; nock.disableNetConnect(); nock.emitter.on('no match', seen)"],
   ['msw', "const mocks = require('msw/node').setupServer(); mocks.listen({ onUnhandledRequest: seen })"],
   [
     '@sinonjs/fake-timers',

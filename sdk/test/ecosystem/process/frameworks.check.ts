@@ -127,6 +127,9 @@ test('and in a Next.js standalone build, by the preload or by instrumentation.js
   for (const way of [{ NODE_OPTIONS: '--require ./retrylens.cjs' }, { STARTS: '1' }]) {
     const { sink, env } = await startServers()
     const address = { HOSTNAME: '127.0.0.1', PORT: new URL(await closedEndpoint()).port }
-    await expectOwnIds(sink, `${await serve(image, [server], { ...env, ...offline, ...address, ...way })}/orders`)
+    const url = `${await serve(image, [server], { ...env, ...offline, ...address, ...way })}/orders`
+    // Next.js listens before it has run instrumentation.js, but answers only afterwards.
+    await expect.poll(async () => (await fetch(url)).status, { timeout: 60_000 }).toBe(405)
+    await expectOwnIds(sink, url)
   }
 })
