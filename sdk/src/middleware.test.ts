@@ -2,7 +2,7 @@ import { getRequestListener } from '@hono/node-server'
 import express from 'express'
 import { Hono } from 'hono'
 import { expect, test } from 'vitest'
-import { call } from '../test/calls.ts'
+import { call, setVariables } from '../test/calls.ts'
 import { serveForTest } from '../test/program.ts'
 import { startRecording } from '../test/sink.ts'
 import { expressCorrelation, honoCorrelation } from './middleware.ts'
@@ -22,6 +22,8 @@ test.each([
   ['Hono', getRequestListener(hono.fetch, { overrideGlobalObjects: false })],
   ['Express', connect],
 ])('%s files calls under the ID of their own request', async (_name, listener) => {
+  // Or the SDK would find the IDs without the middleware.
+  setVariables({ RETRYLENS_WATCH_REQUESTS: 'false' })
   const [recording, server] = await Promise.all([startRecording(), serveForTest(listener)])
   const cases: [string | undefined, Record<string, string>][] = [
     ['both', { 'x-correlation-id': 'both', 'x-request-id': 'other' }],
