@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { start } from '../sdk/src/node.ts'
-import { captureWarnings, mixedCalls } from '../sdk/test/calls.ts'
-import { closedEndpoint, runProgram } from '../sdk/test/program.ts'
+import { beginCall } from '../sdk/src/recorder/index.ts'
+import { captureWarnings, mixedCalls, setVariables } from '../sdk/test/calls.ts'
+import { closedEndpoint, PRELOAD, runProgram, serveForTest } from '../sdk/test/program.ts'
 import { startTestService, type TestService } from './service.ts'
 
 let service: TestService
@@ -54,8 +55,51 @@ test('a burst of 208,000 attempts loses no count', async () => {
   expect(await ratesOf('burst')).toMatchObject(truth)
 })
 
+test('retries that are folded in a storm keep their exact waits, and their durations', async () => {
+  captureWarnings()
+  const telemetry = start({ serviceName: 'storm', endpoint: service.url, token: 'the-ingest-token' })
+  for (let job = 0; job < 40_000; job++) {
+    const call = beginCall({ operation: 'ship', continues: { sequenceId: `job-${job}`, attempt: 2, backoffMs: 12 } })
+    const attempt = call.attempt()
+    attempt.endedAt = attempt.startedAt + (job < 36_000 ? 10 : 200)
+    attempt.succeed()
+    call.end()
+  }
+  await telemetry.shutdown()
+  const { retries, waitedMs, durationMs } = await ratesOf('storm')
+  expect([retries, waitedMs]).toEqual([40_000, 480_000])
+  expect(durationMs.p95 / 200).toBeCloseTo(1, 1)
+})
+
+test('a failure counts while its call backs off, once, and gets its outcome although the process exits', async () => {
+  let whileBackingOff: unknown
+  const counted = await serveForTest(async (_, response) => {
+    await expect.poll(async () => (await ratesOf('backing-off'))?.attempts, { timeout: 50_000 }).toBe(1)
+    whileBackingOff = await ratesOf('backing-off')
+    response.end()
+  })
+  const source = `import pRetry from 'p-retry'
+    const fail = () => { throw Object.assign(new Error('reset'), { code: 'ECONNRESET' }) }
+    const onFailedAttempt = ({ attemptNumber }) => attemptNumber === 1 && fetch('${counted}')
+    await pRetry(fail, { retries: 1, minTimeout: 0, onFailedAttempt }).catch(() => process.exit())`
+  const access = { RETRYLENS_ENDPOINT: service.url, RETRYLENS_INGEST_TOKEN: 'the-ingest-token' }
+  const env = { ...access, OTEL_SERVICE_NAME: 'backing-off', RETRYLENS_WATCH_REQUESTS: 'false' }
+  await runProgram(source, { env, nodeArguments: ['--require', PRELOAD] })
+  expect(whileBackingOff).toMatchObject({ attempts: 1, errors: 1, failed: 0 })
+  await expect
+    .poll(() => ratesOf('backing-off'), { timeout: 20_000 })
+    .toMatchObject({ attempts: 2, errors: 2, failed: 1 })
+  const { sequences } = await service.get('/api/v1/sequences?service=backing-off')
+  expect(sequences).toMatchObject([{ attempts: [{ outcome: 'retry' }, { outcome: 'gave_up' }] }])
+  await expect
+    .poll(async () => (await service.get('/api/v1/coverage?service=backing-off')).services, { timeout: 20_000 })
+    .toMatchObject([{ watchesRequests: false, hookedLibraries: [expect.stringMatching(/^p-retry@/)] }])
+})
+
 test('what happened while the service was away is counted when it comes', async () => {
   captureWarnings()
+  // Or this test's own queries would be counted.
+  setVariables({ RETRYLENS_WATCH_REQUESTS: 'false' })
   const endpoint = await closedEndpoint()
   const telemetry = start({ serviceName: 'early', endpoint })
   onTestFinished(telemetry.shutdown)
