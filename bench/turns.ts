@@ -85,17 +85,26 @@ async function takeTurns(runners: Runner[], cpuMs: number): Promise<number[]> {
   return lanes.map((lane) => since('cpuMicros', lane) / since('calls', lane))
 }
 
-const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length
+export const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length
 
-export async function compare(ours: Program, baseline: Program, plan: Plan): Promise<Comparison> {
-  const pairs: { ours: number; baseline: number }[] = []
-  while (pairs.length < plan.pairs) {
-    const runners = await Promise.all([ours, baseline].map(startRunner))
+/** The CPU microseconds per call of each program, for each time that they are started together. */
+export async function measure(programs: Program[], plan: Plan): Promise<number[][]> {
+  const rounds: number[][] = []
+  while (rounds.length < plan.pairs) {
+    const runners = await Promise.all(programs.map(startRunner))
     await Promise.all(runners.map((runner) => takeTurns([runner], plan.warmUpMs)))
-    const [ourCost = Number.NaN, theirCost = Number.NaN] = await takeTurns(runners, plan.measureMs)
-    pairs.push({ ours: ourCost, baseline: theirCost })
+    rounds.push(await takeTurns(runners, plan.measureMs))
     await Promise.all(runners.map((runner) => runner.stop()))
   }
+  return rounds
+}
+
+export async function compare(ours: Program, baseline: Program, plan: Plan): Promise<Comparison> {
+  const rounds = await measure([ours, baseline], plan)
+  return comparisonOf(rounds.map(([ours = Number.NaN, baseline = Number.NaN]) => ({ ours, baseline })))
+}
+
+export function comparisonOf(pairs: Pick<Comparison, 'ours' | 'baseline'>[]): Comparison {
   const ratios = pairs.map((pair) => pair.ours / pair.baseline)
   const ratio = mean(ratios)
   return {

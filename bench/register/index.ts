@@ -1,3 +1,4 @@
+import { bareRequests } from './bare-requests.ts'
 import { perRequest } from './per-request.ts'
 import { startUp } from './start-up.ts'
 import { startUpstream } from './upstream.ts'
@@ -6,6 +7,7 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
   const upstream = await startUpstream()
   try {
     await startUp(upstream, quick)
+    await bareRequests(upstream, quick)
     await perRequest(upstream, quick)
   } finally {
     upstream.close()

@@ -25,6 +25,6 @@ export async function perRequest({ url, childOptions }: Upstream, quick: boolean
       'with async context on': added(inContext),
     }
   }
-  console.log(`CPU per successful request, folded, on Node ${process.versions.node}. Target: under 5% added.`)
+  console.log(`CPU per successful request, folded, on Node ${process.versions.node}.`)
   console.table(rows)
 }

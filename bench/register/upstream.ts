@@ -3,7 +3,7 @@ import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { fileURLToPath } from 'node:url'
 
-export const REGISTER = ['--import', '@retrylens/sdk/register']
+export const REGISTER = ['--require', '@retrylens/sdk/register']
 const ANSWER = JSON.stringify({ id: 'ok', Table: { TableName: 'ok' } })
 
 export interface Upstream {

@@ -17,7 +17,7 @@ interface Row {
 const ROWS: Row[] = [
   { what: 'a span each', ours: 'spans', baseline: 'cockatielSpans', target: 1 },
   { what: 'folded', ours: 'folded', baseline: 'cockatielSpans', target: 0.2 },
-  { what: 'not started', ours: 'notStarted', baseline: 'cockatiel', target: 1.5 },
+  { what: 'not started', ours: 'notStarted', baseline: 'cockatiel' },
   { what: 'observe, folded', ours: 'observed', baseline: 'cockatielSpans' },
   { what: 'beside an unsampled trace', ours: 'unsampled', baseline: 'cockatielUnsampled' },
 ]

@@ -56,7 +56,8 @@ let current: Cause | undefined
 let ambient: Cause | undefined
 /** The failures that have arrived in that callback. */
 let batch: Lead[] | undefined
-let sawSuccess = false
+/** The requests that have gone well in it. */
+const served = new Set<object>()
 let stopHooks: (() => void) | undefined
 
 const isLive = (lead: Lead): boolean => lead.live
@@ -87,7 +88,7 @@ function enterResource(): void {
   else if (resource.constructor?.name !== 'HTTPClientAsyncResource') {
     current = ambient = cause
     batch = undefined
-    sawSuccess = false
+    if (served.size > 0) served.clear()
     // Only an interval's first round can be a backoff.
     if (cause?.interval === resource) resourceCauses.set(resource, undefined)
     if (cause) for (const lead of cause.leads) lead.noteActivity()
@@ -127,7 +128,7 @@ function enterPromise(promise: object): void {
   const wasWaitedFor = awaited !== undefined && awaited.settledAt > note.madeAt
   current = wasWaitedFor ? choose(note.madeBy, awaited.settledBy) : note.madeBy
   // Web streams pass errors on in ways that show no parent.
-  if (batch && !sawSuccess && !currentCause()) current = ambient
+  if (batch && served.size === 0) current = choose(current, ambient)
   note.madeBy = current
   // A pooled connection has no cause, so older promises that this one goes on to settle would have none.
   ambient ??= current
@@ -146,11 +147,9 @@ export function startTracking(): void {
 
 export function stopTracking(): void {
   stopHooks?.()
-  sawSuccess = false
+  served.clear()
   stopHooks = current = ambient = batch = undefined
 }
-
-export const isTracking = (): boolean => stopHooks !== undefined
 
 export const currentCause = (): Cause | undefined => (current?.leads.some(isLive) ? current : undefined)
 
@@ -159,11 +158,12 @@ export function causeAfter(lead: Lead, earlier: Cause | undefined): Cause {
   return { leads: [lead, ...(earlier?.leads.filter(isLive).slice(0, MAX_DEPTH - 1) ?? [])], pausedMs: 0 }
 }
 
-/** An answer has arrived, so what runs next in this callback comes of `cause`. */
-export function enterCause(cause: Cause | undefined): void {
+/** Something has arrived for `request`, so what runs next in this callback comes of `cause`. */
+export function enterCause(cause: Cause | undefined, request: object): void {
   if (!stopHooks) return
   current = cause
-  if (!cause?.leads.some(isLive)) sawSuccess = true
+  served.delete(request)
+  if (!cause?.leads.some(isLive)) served.add(request)
   else if (!batch) {
     batch = [...cause.leads]
     ambient = { ...cause, leads: batch }

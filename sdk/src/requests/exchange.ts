@@ -49,7 +49,7 @@ export class Exchange {
         this.tracked = undefined
       }
     }
-    enterCause(tracked.cause)
+    enterCause(tracked.cause, this)
   }
 
   /** The response's body has come in full. */
@@ -64,11 +64,11 @@ export class Exchange {
   }
 
   /** The connection failed, or the caller ended the request with this error. */
-  fail(error: unknown): void {
+  fail(error: unknown, byCaller = false): void {
     const failure = classifyError(error)
     const isCallers = failure.errorClass === 'unknown' && !BROKEN_CONNECTION.test(textField(error, 'code') ?? '')
     const isAnswered = this.tracked?.attempt.statusCode !== undefined
-    if (isCallers && (isAnswered || textField(error, 'name') === 'AbortError')) this.cancel(error)
+    if (isCallers && (byCaller || isAnswered || textField(error, 'name') === 'AbortError')) this.cancel(error)
     else this.failAs(failure)
   }
 
@@ -84,7 +84,7 @@ export class Exchange {
   }
 
   private wake(): void {
-    if (this.tracked) enterCause(this.tracked.cause)
+    if (this.tracked) enterCause(this.tracked.cause, this)
   }
 }
 

@@ -95,7 +95,7 @@ function onDestroy(request: ClientRequest, error: unknown): void {
   noteUnfinished(request, found)
   if (found.response?.complete) exchange.complete()
   else if (found.timedOut || (!error && !found.response && isInTimer())) exchange.cancel('The request timed out')
-  else if (error) exchange.fail(error)
+  else if (error) exchange.fail(error, true)
   else exchange.cancel(undefined)
 }
 

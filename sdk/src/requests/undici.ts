@@ -63,7 +63,8 @@ function watchDispatchers(dispatcher: unknown): void {
       if (Object(options) !== options) return original.call(this, options, handler)
       const [outer, madeBefore] = [intent, requestsMade]
       const waited = queued.get(options as object)
-      // Callers reuse their options too, and then hand them to a pool, not to its client.
+      // A retry reuses its options too, and then hands them to a pool, not to its client.
+      if (waited) queued.set(options as object, undefined)
       if (waited && isClient(this as object)) intent = waited
       const limit = allowFrames(1)
       try {

@@ -33,6 +33,11 @@ function pooledQuery() {
   return () => new Promise((resolve) => waiting.push(resolve))
 }
 
+function whileAlive(work) {
+  const alive = setInterval(() => {}, 1000)
+  return work().finally(() => clearInterval(alive))
+}
+
 function overHttp2(url, call) {
   const session = connect(url)
   let running = 0
@@ -82,6 +87,23 @@ export default {
     while (!(await fetch(flaky(url, index))).ok) await sleep(5)
   },
   'loops that share one URL': (url) => () => loop((attempt) => viaFetch(url, third(attempt))),
+  'staggered loops on one URL': (url) => (index) =>
+    sleep(3 * index).then(() => loop((attempt) => viaFetch(url, third(attempt)))),
+  'a loop that calls another URL between tries': (url, _input, other) => (index) =>
+    loop(
+      () => viaFetch(flaky(url, index)),
+      () =>
+        viaFetch(other, answering(index % 2 ? '503' : '200', { method: 'POST', body: randomUUID() })).catch(() => {}),
+    ),
+  'a loop that sends its Idempotency-Key again, with a body that counts the tries': (url) => {
+    const query = pooledQuery()
+    return (index) => {
+      const init = { method: 'POST', headers: { 'idempotency-key': randomUUID() } }
+      return whileAlive(() =>
+        loop((attempt) => viaFetch(flaky(url, index), { ...init, body: `try ${attempt}` }), query),
+      )
+    }
+  },
   'loops that share one URL and two sockets': (url) => {
     const agent = new http.Agent({ keepAlive: true, maxSockets: 2 })
     return () => loop((attempt) => viaHttp(url, third(attempt, { agent })))
@@ -105,10 +127,7 @@ export default {
     ),
   'a loop that writes to a pooled database between tries': (url) => {
     const query = pooledQuery()
-    return (index) => {
-      const alive = setInterval(() => {}, 1000)
-      return loop(() => viaFetch(flaky(url, index)), query).finally(() => clearInterval(alive))
-    }
+    return (index) => whileAlive(() => loop(() => viaFetch(flaky(url, index)), query))
   },
   'a loop whose POSTs differ only in their bodies': (url) => (index) =>
     loop(() => viaFetch(url, { method: 'POST', body: `flaky-${index}` })),

@@ -47,6 +47,7 @@ export async function startServer(http2 = false) {
     log.push(answer)
     response.setHeader('content-type', 'application/json')
     if (answer === 'hang') return
+    if (answer === 'stream') return void response.writeHead(200).write('{')
     if (answer === 'reset')
       return void (http2 ? response.destroy(new Error('reset')) : request.socket.resetAndDestroy())
     if (answer === 'cut') return void response.writeHead(200).write('{', () => response.destroy(new Error('cut')))

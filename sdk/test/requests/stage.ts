@@ -1,13 +1,8 @@
 import { execFile } from 'node:child_process'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
-import { outsideProgram } from '../../../test/outside.ts'
 import { figuresOf, startSink } from '../sink.ts'
 import { startServer } from './server.ts'
-
-const current = outsideProgram('node-current')
-/** Async hooks and undici differ between Nodes, so everything also runs on the newest, where that is on PATH. */
-export const NODES = [['this Node', process.execPath], ...(current ? [['the current Node', current]] : [])]
 
 const REGISTER = new URL('../../dist/register.js', import.meta.url).href
 
@@ -54,12 +49,13 @@ export async function runRecorded(node: string, args: string[], variables: Recor
 /** Plays scenes in one process, each against a server of its own. Returns what was logged and recorded for each. */
 export async function play(node: string, program: URL | string, scenes: Scene[], variables?: Record<string, string>) {
   const servers = await Promise.all(scenes.map(({ name }) => startServer(name.includes('HTTP/2'))))
+  const other = await startServer()
   const script = scenes.map((scene, index) => ({ ...scene, url: servers[index].url }))
   const player = fileURLToPath(new URL('play.mjs', import.meta.url))
   try {
     const { sink, stdout, stderr } = await runRecorded(
       node,
-      [player, String(program), JSON.stringify(script)],
+      [player, String(program), JSON.stringify(script), other.url],
       variables,
     )
     const errors: (string | null)[] = JSON.parse(stdout.trim().split('\n').at(-1) ?? '')
@@ -67,9 +63,9 @@ export async function play(node: string, program: URL | string, scenes: Scene[],
       const attempts = sink.attempts({ dependency: host })
       return { host, log, attempts, figures: figuresOf(attempts), error: errors[index] }
     })
-    return { results, sink, warnings: stderr.split('\n').filter((line) => line.includes('Retrylens')) }
+    return { results, other, sink, warnings: stderr.split('\n').filter((line) => line.includes('Retrylens')) }
   } finally {
-    for (const server of servers) server.close()
+    for (const server of [...servers, other]) server.close()
   }
 }
 

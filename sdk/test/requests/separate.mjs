@@ -1,0 +1,83 @@
+// Requests that look alike, in an outage, and are no retries.
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { connect } from 'node:http2'
+import { Agent, request } from 'undici'
+import { answering, ignore, sleep, viaFetch, viaHttp, viaHttp2, viaUndici } from './helpers.mjs'
+
+const DOWN = answering('503')
+const each = (count, work) => Promise.all(Array.from({ length: count }, (_, index) => work(index)))
+
+async function inTurn(count, work) {
+  for (let index = 0; index < count; index++) await work(index).catch(ignore)
+}
+
+/** Three successes, three failures and a success, all with the same pause. */
+const pollThroughBlip = (send, url) =>
+  inTurn(7, (round) => send(url, answering(round >= 3 && round < 6 ? '503' : '200')).finally(() => sleep(200)))
+
+/** Its five checks are answered while the interval still runs, as in a service. */
+async function onInterval(check) {
+  const checks = []
+  let timer
+  await new Promise((resolve) => {
+    timer = setInterval(() => (checks.length < 5 ? checks.push(check().catch(ignore)) : resolve()), 20)
+  })
+  await Promise.all(checks)
+  clearInterval(timer)
+}
+
+/** Fifty of these run at once too, and then each has fewer callers. */
+const crowd = (size) => (size === 'few' ? 3 : 40)
+
+export default {
+  'callers of one URL': (url, size) => () =>
+    each(crowd(size), (index) => sleep(3 * index).then(() => viaFetch(url, DOWN).catch(ignore))),
+  'callers of one URL over node:http': (url, size) => () =>
+    each(crowd(size), (index) => sleep(3 * index).then(() => viaHttp(url, DOWN).catch(ignore))),
+  'callers of one URL over HTTP/2': (url, size) => async () => {
+    const session = connect(url)
+    await each(crowd(size), (index) => sleep(index).then(() => viaHttp2(session, '/', DOWN).catch(ignore)))
+    session.close()
+  },
+  'callers that wait in a full undici pool': (url, size) => () => {
+    const dispatcher = new Agent({ connections: 2 })
+    return each(crowd(size), () => viaUndici(request, url, { ...DOWN, dispatcher }).catch(ignore))
+  },
+  'a health check on an interval': (url) => () => onInterval(() => viaFetch(url, DOWN)),
+  'a health check that runs once before its interval is set': (url) => async () => {
+    await viaFetch(url, DOWN).catch(ignore)
+    await onInterval(() => viaFetch(url, DOWN))
+  },
+  'a poll through a blip': (url) => (index) => pollThroughBlip(viaFetch, `${url}/jobs/${index}`),
+  'a poll through a blip over node:http': (url) => (index) => pollThroughBlip(viaHttp, `${url}/jobs/${index}`),
+  pages: (url) => (index) => inTurn(5, (page) => viaFetch(`${url}/items?list=${index}&page=${page}`, DOWN)),
+  'a fan-out': (url) => async (index) => {
+    await viaFetch(`${url}/lists/${index}`, DOWN).catch(ignore)
+    await each(5, (item) => viaFetch(`${url}/items/${index}-${item}`, DOWN).catch(ignore))
+  },
+  'other bodies of one length': (url) => () =>
+    inTurn(5, (order) => viaFetch(url, { ...DOWN, method: 'POST', body: `{"order":${order}}` })),
+  'other bodies over node:http': (url) => () =>
+    inTurn(5, (order) => viaHttp(url, { ...DOWN, method: 'POST', body: `{"order":${order}}` })),
+  'other bodies in Requests': (url) => () =>
+    inTurn(5, (order) => viaFetch(new Request(url, { ...DOWN, method: 'POST', body: `{"order":${order}}` }))),
+  'bodies that are too long to compare': (url) => (index) =>
+    inTurn(index ? 0 : 2, (last) => viaHttp(url, { ...DOWN, method: 'PUT', body: `${'x'.repeat(2 ** 20)}${last}` })),
+  "other users' credentials": (url) => async () => {
+    for (const name of ['authorization', 'cookie', 'x-api-key', 'x-tenant']) {
+      await inTurn(2, (user) => viaFetch(url, answering('503', { headers: { [name]: `user${user}` } })))
+    }
+  },
+  'inbound requests that take turns at one URL': (url) => async (index) => {
+    let turn = Promise.resolve()
+    const server = createServer(async (_, response) => {
+      turn = turn.then(() => viaFetch(`${url}/shared/${index}`, DOWN).catch(ignore))
+      await turn
+      response.end()
+    })
+    await once(server.listen(0, '127.0.0.1'), 'listening')
+    await each(3, () => viaHttp(`http://127.0.0.1:${server.address().port}`, { agent: false }))
+    server.close()
+  },
+}
