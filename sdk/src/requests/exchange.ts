@@ -1,4 +1,4 @@
-import { textField } from '../classify/field.ts'
+import { field, textField } from '../classify/field.ts'
 import { classifyAbort, classifyError, classifyStatus, type HeadersLike, readHeader } from '../classify/index.ts'
 import { requestNames } from '../names.ts'
 import { real } from '../real.ts'
@@ -68,7 +68,8 @@ export class Exchange {
     const failure = classifyError(error)
     const isCallers = failure.errorClass === 'unknown' && !BROKEN_CONNECTION.test(textField(error, 'code') ?? '')
     const isAnswered = this.tracked?.attempt.statusCode !== undefined
-    if (isCallers && (byCaller || isAnswered || textField(error, 'name') === 'AbortError')) this.cancel(error)
+    if (isCallers && (byCaller || isAnswered || textField(error, 'name') === 'AbortError'))
+      this.cancel(field(error, 'config', 'signal', 'reason') ?? field(error, 'cause') ?? error)
     else this.failAs(failure)
   }
 

@@ -34,6 +34,8 @@ export class FailedRequest implements Lead {
   readonly failedAt = real.now()
   /** A timer cancelled it, which was a timeout if it is then sent again. */
   cutOff = false
+  /** The pause of the poll that it is a round of. */
+  polledEveryMs: number | undefined = undefined
   /** Called when it is given up on. */
   onUnretried: (() => void) | undefined = undefined
   private readonly keys: string[]

@@ -13,13 +13,12 @@ const EARLY_MS = 1.5
 const LATE_MS = 15
 /** Below this pause, one repeat after a success is as likely to be the caller's next job. */
 const SHORT_PAUSE_MS = 20
+const MIN_ROUNDS = 3
 
-/** When one URL was asked for, and when it succeeded at the first try. */
+/** When one URL was asked for, other than after its own failure, and when it succeeded at the first try. */
 export class History {
   readonly starts: number[] = []
   readonly successes: number[] = []
-  /** A pause by which this has been found to be polled. It outlasts the times, which an outage pushes out. */
-  pollPauseMs: number | undefined = undefined
 }
 
 export function note(times: number[], time: number): void {
@@ -36,7 +35,7 @@ class Histories {
     if (known) return known
     const second = this.once.get(url)
     const home = second ? this.repeated : this.once
-    if (home.size >= MAX_URLS) home.delete(home.keys().next().value as string)
+    if (home.size >= MAX_URLS) home.clear()
     const history = second ?? new History()
     home.set(url, history)
     if (second) this.once.delete(url)
@@ -70,18 +69,29 @@ function followed(successes: number[], starts: number[], from: number, to: numbe
   return count
 }
 
-/** Whether successes were followed by the same pause as a failure now was: `setMs` by its timers, `measuredMs` in all. */
-export function isPoll(history: History, setMs: number, measuredMs: number, now: number): boolean {
-  if (history.pollPauseMs === setMs) return true
-  const { starts } = history
+export interface Repeat {
+  /** When the request that failed was sent. */
+  startedAt: number
+  /** The pause after its failure: as timers were set, and in all. */
+  setMs: number
+  measuredMs: number
+  hasBody: boolean
+}
+
+/** Whether the failed request had itself followed a success by the same pause, as requests for this URL mostly do. */
+export function isPoll(
+  { starts, successes: all }: History,
+  { startedAt, setMs, measuredMs, hasBody }: Repeat,
+): boolean {
   const from = Math.max(0, Math.min(setMs, measuredMs) - EARLY_MS)
-  const to = measuredMs + (setMs < SHORT_PAUSE_MS ? LATE_MS / 3 : Math.max(LATE_MS, measuredMs / 4))
-  const successes = history.successes.filter((time) => time + from <= now && time >= (starts[0] ?? now)).slice(-64)
+  const to = measuredMs + (setMs < SHORT_PAUSE_MS ? LATE_MS / 3 : Math.max(LATE_MS, measuredMs / 2))
+  const successes = all.filter((time) => time + from <= startedAt && time >= (starts[0] ?? 0)).slice(-64)
+  if (followed(successes, [startedAt], from, to) === 0) return false
   const repeats = followed(successes, starts, from, to)
-  if (repeats < (setMs < SHORT_PAUSE_MS ? 3 : 1)) return false
+  // With no other caller and a distinct pause, one round is enough to go by.
+  const isAlone = starts.length === all.length + 1 && repeats === successes.length
+  if (isAlone && !hasBody && setMs >= SHORT_PAUSE_MS) return true
   // On a busy URL, some request follows after any pause.
   const byChance = followed(successes, starts, Math.max(0, 2 * from - to), from)
-  if (repeats - byChance < successes.length * (from > 0 ? 0.5 : 0.9)) return false
-  history.pollPauseMs = setMs
-  return true
+  return repeats >= MIN_ROUNDS && repeats - byChance >= successes.length * (from > 0 ? 0.6 : 0.9)
 }

@@ -80,8 +80,14 @@ export interface Arrival {
   history: History
 }
 
-/** Makes a request the next attempt of the failed one that it repeats, if there is one, and returns that. */
-export function continueCall({ attempt, description, cause, history }: Arrival): FailedRequest | undefined {
+/** What a request turned out to be: a retry, or the next round of a poll. */
+export interface Sequel {
+  previous?: FailedRequest
+  polledEveryMs?: number
+}
+
+/** Makes a request the next attempt of the failed one that it repeats, if there is one. */
+export function continueCall({ attempt, description, cause, history }: Arrival): Sequel | undefined {
   const isOpen = ({ live, failedAt, attempt: failed }: FailedRequest): boolean => {
     const previous = counterOf(failed)
     const isFree = live && failedAt <= attempt.startedAt && previous.call.ended && isJoinable(previous)
@@ -104,7 +110,7 @@ export function continueCall({ attempt, description, cause, history }: Arrival):
     firstUnder(keys.idempotency, isSameCaller)
   if (named) {
     join(named, attempt, true)
-    return named
+    return { previous: named }
   }
 
   // A client that has counted its own retries and starts from one again has begun a new call.
@@ -119,15 +125,20 @@ export function continueCall({ attempt, description, cause, history }: Arrival):
   if (!twin) return undefined
   // A backoff that is made of an interval, as in RxJS, has cleared it by now.
   const isTick = cause?.interval?._destroyed === false
-  if (
-    !rerun &&
-    (isTick || isPoll(history, cause?.pausedMs ?? 0, attempt.startedAt - twin.failedAt, attempt.startedAt))
-  ) {
+  const setMs = cause?.pausedMs ?? 0
+  const repeat = {
+    startedAt: twin.attempt.startedAt,
+    setMs,
+    measuredMs: attempt.startedAt - twin.failedAt,
+    hasBody: whole !== description.head,
+  }
+  const isPolled = twin.polledEveryMs === setMs || (twin.attempt.number === 1 && isPoll(history, repeat))
+  if (!rerun && (isTick || isPolled)) {
     twin.drop()
-    return undefined
+    return { polledEveryMs: setMs }
   }
   join(twin, attempt, false)
-  return twin
+  return { previous: twin }
 }
 
 const isDeclaredRetry = ({ attempt }: FailedRequest): boolean => attempt.number > 1 && !attempt.call.inferred

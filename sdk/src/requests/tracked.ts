@@ -34,6 +34,7 @@ export class Tracked {
   private description: Description | undefined = undefined
   private identified = false
   private followsCutOff = false
+  private polledEveryMs: number | undefined = undefined
 
   constructor(attempt: Attempt, request: SentRequest, { scope, cause }: Sender) {
     this.attempt = attempt
@@ -41,7 +42,9 @@ export class Tracked {
     this.scope = scope
     this.cause = cause
     this.history = attempt.silent ? undefined : historyOf(request, scope.inbound)
-    if (this.history) note(this.history.starts, attempt.startedAt)
+    const alike = cause && failuresUnder(placeOf(request))
+    const followsFailure = alike && cause.leads.some((lead) => alike.has(lead as FailedRequest))
+    if (this.history && !followsFailure) note(this.history.starts, attempt.startedAt)
     this.awaitedBy = cause?.leads.filter(
       (lead): lead is FailedRequest => lead instanceof FailedRequest && lead.requestBegun(),
     )
@@ -54,7 +57,8 @@ export class Tracked {
     const { attempt, request, history, cause } = this
     if (attempt.heldBy || mayDeclare(request.headers())) this.readHeaders()
     if (history && anyFailures() && failuresUnder(placeOf(request))) {
-      const previous = continueCall({ attempt, description: this.describe(), cause, history })
+      const { previous, polledEveryMs } = continueCall({ attempt, description: this.describe(), cause, history }) ?? {}
+      this.polledEveryMs = polledEveryMs
       this.followsCutOff = previous?.cutOff === true
       const habit = previous?.attempt.failure && habitOf(attempt.call, previous.attempt.failure)
       if (habit) habit.unretried = 0
@@ -90,6 +94,7 @@ export class Tracked {
       const keys = Object.values(keysOf(attempt, description, 1)).filter((key): key is string => !!key)
       const failed = new FailedRequest(attempt, description, keys, loopAttemptAround(attempt)?.call)
       failed.cutOff = cutOff
+      failed.polledEveryMs = this.polledEveryMs
       if (habit) failed.onUnretried = () => habit.unretried++
       this.cause = causeAfter(failed, this.cause)
     }

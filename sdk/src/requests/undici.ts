@@ -73,7 +73,6 @@ function watchDispatchers(dispatcher: unknown): void {
         restoreFrames(limit, 1)
         if (requestsMade === madeBefore) queued.set(options as object, intent ?? currentSender())
         // A retry sends the same options again, for another attempt.
-        else if (waited) queued.set(options as object, undefined)
         intent = outer
       }
     }
