@@ -1,8 +1,17 @@
+import { OUTER_SUFFIX } from '@retrylens/sdk/attributes'
 import { groupBy } from './lists.ts'
 import { edgeKey, edgeOf, type Series } from './series.ts'
 
 /** Calls of `inner` were seen inside calls of `outer`; or the service `target` answers those of `outer`. */
 export type Link = { outer: Series; inner: Series } | { outer: Series; target: string }
+
+/** A loop around a client that retries too is an edge of its own. This is the client's edge, or else the same one. */
+export function clientEdge(edge: Omit<Series, 'operation'>): Series {
+  const { dependency } = edge
+  return edgeOf(
+    dependency.endsWith(OUTER_SUFFIX) ? { ...edge, dependency: dependency.slice(0, -OUTER_SUFFIX.length) } : edge,
+  )
+}
 
 /** Which edges lie beneath which: by nested calls, and where one's dependency is the other's service. */
 export class CallGraph {
@@ -25,7 +34,7 @@ export class CallGraph {
 
   /** The service that answers an edge's calls, if its links show one. */
   targetOf(edge: Series): string | null {
-    const links = this.#linked.get(edgeKey(edge)) ?? []
+    const links = this.#linked.get(edgeKey(clientEdge(edge))) ?? []
     const matched = links.find((link) => 'target' in link)?.target
     // A gateway that is not watched may stand between, and pass calls on to several services.
     const called = new Set(links.flatMap((link) => ('inner' in link ? link.inner.service : [])))
@@ -38,7 +47,9 @@ export class CallGraph {
     const links = this.#linked.get(edgeKey(edge)) ?? []
     const target = links.find((link) => 'target' in link)?.target ?? edge.dependency
     const nested = links.flatMap((link) => ('inner' in link ? link.inner : []))
+    const client = clientEdge(edge)
     return [
+      ...(client.dependency === edge.dependency ? [] : [client]),
       ...nested.filter(({ environment }) => environment === edge.environment),
       ...(this.#byService.get(JSON.stringify([edge.environment, target])) ?? []),
     ]

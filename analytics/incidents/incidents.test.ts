@@ -353,3 +353,31 @@ it('joins two incidents when an alert links them, and both IDs lead to it', asyn
     expect(await rig.service.get(`/api/v1/incidents/${id}`)).toMatchObject({ id: merged.id, notes: [{}, {}] })
   }
 })
+
+it('gives an outage its own times when its spans come minutes late, and names what failed beside it', async () => {
+  const start = rig.freshTime()
+  const [onset, mended] = [start + 5 * MINUTE, start + 5 * MINUTE + 40 * SECOND]
+  for (const dependency of ['payments', 'smtp']) {
+    const edge = { environment: 'late', service: `to-${dependency}`, dependency }
+    await rig.record(
+      { ...edge, from: start, to: onset },
+      { ...edge, from: onset, to: mended, failing: 10 },
+      { ...edge, from: mended, to: start + 20 * MINUTE },
+    )
+  }
+  await rig.evaluator().run(mended + 3.5 * MINUTE, start + 20 * MINUTE)
+  const incidents = await incidentsIn('late')
+  const times = { startsAt: iso(onset), endsAt: iso(mended - 150), recovered: true }
+  expect(incidents).toMatchObject([times, times])
+  const report = await reportOf(incidents.find(({ dependencies }) => dependencies[0] === 'payments').id)
+  expect(report).toMatch(/Recovered:.* after 40 s/)
+  expect(report).toContain('Calls to smtp failed at about the same time')
+})
+
+it('lists an impact that has not been worked out as unknown, not as zero', async () => {
+  const start = rig.freshTime()
+  const failing = { environment: 'unknown', failing: 10, perSecond: 2, from: start, to: start + MINUTE }
+  await rig.record(...['a', 'b', 'c', 'd'].map((dependency) => ({ ...failing, dependency })))
+  await rig.evaluator().run(start + MINUTE, start + MINUTE)
+  expect((await incidentsIn('unknown')).map(({ impact }) => impact.failed)).toEqual([120, 120, 120, null])
+})

@@ -1,5 +1,6 @@
+import { clientEdge } from '../../model/call-graph.ts'
 import { groupBy } from '../../model/lists.ts'
-import { dependencyKey, edgeOf } from '../../model/series.ts'
+import { dependencyKey } from '../../model/series.ts'
 import type { MapEdge, MapNode } from './schema.ts'
 
 type Ends = Pick<MapEdge, 'environment' | 'service' | 'dependency' | 'target'>
@@ -11,8 +12,9 @@ function serviceNode(environment: string, name: string): Node {
 
 /** An edge leads to the service that answers it, or else to its dependency. */
 export function nodesOf(edge: Ends): [from: Node, to: Node] {
-  const { environment, service, dependency, target } = edge
-  const outside: Node = { id: dependencyKey(edgeOf(edge)), environment, name: dependency, kind: 'dependency' }
+  const { environment, service, target } = edge
+  const client = clientEdge(edge)
+  const outside: Node = { id: dependencyKey(client), environment, name: client.dependency, kind: 'dependency' }
   return [serviceNode(environment, service), target === null ? outside : serviceNode(environment, target)]
 }
 

@@ -31,6 +31,7 @@ beforeAll(async () => {
     { time, service: 'checkout', dependency: '10.0.0.7:8080' },
     ...call(1, { time, durationMs: 80, service: 'storefront', dependency: 'find.example.com', correlationId: 'q' }),
     { time: time + 20, service: 'search', dependency: 'index', correlationId: 'q' },
+    ...call(1, { time, service: 'search', dependency: 'index (outer retries)' }),
     serves('stock', '10.0.0.7:8080'),
     serves('search', 'find.example.com'),
     serves('storefront', 'shop.example.com,api.stripe.com'),
@@ -51,6 +52,7 @@ test('finds who answers by configuration, name, reported host and request ID, an
     'find.example.com': 'search',
     'api.stripe.com': null,
     index: null,
+    'index (outer retries)': null,
   })
   const outside = map.nodes.filter(({ kind }) => kind === 'dependency').map(({ name }) => name)
   expect([outside.sort(), map.nodes.length]).toEqual([['api.stripe.com', 'index'], 7])
@@ -67,6 +69,10 @@ test("multiplies along the whole chain, even for one team's part of it", async (
   const { nodes, edges } = await mapOf('team=money')
   expect(edges).toMatchObject([{ service: 'payments', amplification: 2, chainAmplification: 12, alerts: [] }])
   expect(nodes.map(({ team }) => team)).toEqual(['money', null])
+})
+
+test('a loop around a client multiplies what the client sends', async () => {
+  expect((await mapOf('dependency=index')).edges).toMatchObject([{ amplification: 1, chainAmplification: 4 }])
 })
 
 test('a chain passes each service of a circle once', () => {

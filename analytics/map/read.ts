@@ -1,6 +1,6 @@
 import { incidentIdOf } from '../../alerting/record.ts'
 import { alertCondition, alertTable } from '../../alerting/stored.ts'
-import { CallGraph } from '../../model/call-graph.ts'
+import { CallGraph, clientEdge } from '../../model/call-graph.ts'
 import { trouble } from '../../model/figures.ts'
 import { groupBy } from '../../model/lists.ts'
 import { resolveFilter } from '../../model/params.ts'
@@ -43,12 +43,16 @@ export async function readMap(store: Store, query: MapQuery, config: Config): Pr
     const [caller, called] = nodesOf(edge)
     return { ...edge, fromNode: caller.id, toNode: called.id }
   })
-  const above = amplificationAt(linked)
+  const loops = linked.filter((edge) => clientEdge(edge).dependency !== edge.dependency)
+  const loopAround = new Map(loops.map((loop) => [edgeKey(clientEdge(loop)), loop.amplification]))
+  const withLoop = (edge: (typeof linked)[number]): number | null =>
+    edge.amplification && edge.amplification * (loopAround.get(edgeKey(edge)) ?? 1)
+  const above = amplificationAt(linked.map((edge) => ({ ...edge, amplification: withLoop(edge) })))
   const edges = linked
     .filter((edge) => inFilter(filter, edgeOf(edge)))
     .map((edge) => ({
       ...edge,
-      chainAmplification: edge.amplification && edge.amplification * above(edge.fromNode),
+      chainAmplification: edge.amplification && (withLoop(edge) ?? 1) * above(edge.fromNode),
       alerts: alerts.get(edgeKey(edge)) ?? [],
     }))
     .sort((a, b) => trouble(b) - trouble(a) || b.attempts - a.attempts)

@@ -64,3 +64,6 @@ export const BUCKET_MS = 10_000
 
 /** What a name becomes once there are too many to keep apart. */
 export const FOLDED_NAME = '(other)'
+
+/** Follows the dependency's name in a layer's series, whose attempts are not that dependency's requests. */
+export const OUTER_SUFFIX = ' (outer retries)'

@@ -8,6 +8,7 @@ import { FindingsPage } from '../pages/findings/findings-page.tsx'
 import { IncidentPage } from '../pages/incidents/incident-page.tsx'
 import { IncidentsPage } from '../pages/incidents/incidents-page.tsx'
 import { TimelinePage } from '../pages/incidents/timeline-page.tsx'
+import { MapPage } from '../pages/map/map-page.tsx'
 import { OverviewPage } from '../pages/overview/overview-page.tsx'
 import { WelcomePage } from '../pages/overview/welcome-page.tsx'
 import { SequenceListPage } from '../pages/sequences/list-page.tsx'
@@ -20,6 +21,7 @@ import { NotFoundPage } from './page.tsx'
 
 const PAGES: Record<string, () => VNode> = {
   '/': OverviewPage,
+  '/map': MapPage,
   '/sequences': SequenceListPage,
   '/incidents': IncidentsPage,
   '/timeline': TimelinePage,

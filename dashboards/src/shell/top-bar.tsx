@@ -9,6 +9,7 @@ import { Shortcuts } from './shortcuts.tsx'
 
 const SECTIONS = [
   { label: 'Overview', href: '/', covers: /^\/(series)?$/ },
+  { label: 'Map', href: '/map', covers: /^\/map/ },
   { label: 'Sequences', href: '/sequences', covers: /^\/sequences/ },
   { label: 'Incidents', href: '/incidents', covers: /^\/(incidents|timeline)/ },
   { label: 'Alerts', href: '/alerts', covers: /^\/alerts/ },

@@ -3,11 +3,10 @@
  * another. The inner attempt is held as a part of the outer, which on ending stands for one of its parts and lets the
  * rest count by themselves. Once an inner call retries, it counts its requests, and the outer is a layer around it.
  */
+import { OUTER_SUFFIX } from '../attributes.ts'
 import { shared } from '../shared.ts'
 import type { Attempt, Call } from './types.ts'
 
-/** Follows the dependency's name in a layer's series, whose attempts are not that dependency's requests. */
-export const OUTER_SUFFIX = ' (outer retries)'
 const MAX_PARTS = 16
 const MAX_REACHED = 1000
 

@@ -14,6 +14,7 @@ import { absoluteRange, parseMoment } from '../../state/range.ts'
 import { link, linkHere, usePlace } from '../../state/url.ts'
 import { type Query, useQuery } from '../../state/use-query.ts'
 import { AlertItems } from '../alerts/alert-list.tsx'
+import { IncidentMap } from '../map/incident-map.tsx'
 import { EventCharts, EventList, extentOf } from './events.tsx'
 import { Examples } from './examples.tsx'
 import { ImpactStats, OriginAndChain } from './impact.tsx'
@@ -67,6 +68,7 @@ function IncidentBody({ incident }: { incident: Incident }): VNode {
         zoom={zoom}
         bands={{ label: 'Incident', colour: 'amber', spans: [during] }}
       />
+      <IncidentMap impact={incident.impact} range={range} />
       <div class="columns">
         <EventList events={incident.events} origin={incident.startsAt} />
         <div class="stack">

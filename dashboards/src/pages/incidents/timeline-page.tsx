@@ -7,6 +7,7 @@ import { Page } from '../../shell/page.tsx'
 import { link } from '../../state/url.ts'
 import { useQuery } from '../../state/use-query.ts'
 import { useFilter, useRange } from '../../state/view.ts'
+import { IncidentMap } from '../map/incident-map.tsx'
 import { EventCharts, EventList } from './events.tsx'
 import { Examples } from './examples.tsx'
 import { ImpactStats, OriginAndChain } from './impact.tsx'
@@ -34,6 +35,7 @@ export function TimelinePage(): VNode {
             )}
             <ImpactStats impact={impact} />
             <EventCharts chart={chart} events={events} />
+            <IncidentMap impact={impact} range={range} />
             <div class="columns">
               <EventList events={events} origin={events[0]?.time ?? from} />
               <div class="stack">
