@@ -7,8 +7,8 @@ interface Benchmark {
 
 const entryOf = (name: string): URL => new URL(`${name}/index.ts`, import.meta.url)
 const available = readdirSync(new URL('.', import.meta.url)).filter((name) => existsSync(entryOf(name)))
-/** The soak takes ten minutes, so it runs only when named or when quick. */
-const usual = available.filter((name) => name !== 'soak')
+/** The soak and the faults take ten minutes each, so they run only when named or when quick. */
+const usual = available.filter((name) => name !== 'soak' && name !== 'faults')
 
 const program = new Command('npm run bench --')
   .argument('[names...]', `any of: ${available.join(', ')}`)

@@ -15,6 +15,7 @@ import { ratesCommand } from './commands/rates.ts'
 import { reportCommand } from './commands/report.ts'
 import { sequenceCommand } from './commands/sequence.ts'
 import { serveCommand } from './commands/serve.ts'
+import { verifyCommand } from './commands/verify.ts'
 
 // Compose files and CI systems pass a variable that was never set as an empty one.
 for (const [name, value] of Object.entries(process.env)) {
@@ -35,6 +36,7 @@ program.addCommand(importCommand())
 program.addCommand(checkConfigCommand())
 program.addCommand(backupCommand())
 program.addCommand(restoreCommand())
+program.addCommand(verifyCommand())
 
 try {
   await program.parseAsync()

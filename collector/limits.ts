@@ -6,7 +6,7 @@ export const LIMITS = {
   bodyBytes: 64 * MIB,
   /** A body up to this size is decoded at once. Larger ones are decoded in slices, and only so many wait for that. */
   smallBodyBytes: MIB,
-  largeBodiesWaiting: 64,
+  largeBodiesWaiting: 32,
   /** In one request. The OpenTelemetry Collector sends 8,192 spans at a time by default, and the SDKs 512. */
   spans: 300_000,
   resources: 50_000,

@@ -102,6 +102,10 @@ describe("senders' clocks", () => {
       await service.settle()
       const { rows } = await service.store.figures({ from: span.time, to: span.time + 1, filter: { service: name } })
       expect(rows).toMatchObject([{ attempts: 1 }])
+      expect((await service.get('/api/v1/status')).warnings).toContainEqual({
+        kind: 'sender_clock',
+        text: expect.stringContaining(`web-3, which runs ${name}, is`),
+      })
       await sendFrom('web-3', [{ service: name }], Date.now())
       expect(await skewedOf(name)).toEqual([])
     },

@@ -18,6 +18,7 @@ import { startArchiving } from './archiving.ts'
 import { watchClock } from './clock-watch.ts'
 import { ConfigHolder } from './config/holder.ts'
 import { configReloader } from './config/reload.ts'
+import { watchForDamage } from './damage.ts'
 import { listen } from './listen.ts'
 import { createLog, faultReporter } from './log.ts'
 import { registerHealthMetrics } from './metrics/health.ts'
@@ -78,6 +79,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     stops.unshift(store.close)
     stops.unshift(watchClock(store.clock, log).stop)
     stops.unshift(startUpkeep(store, faultReporter(log, 'upkeep')).stop)
+    stops.unshift(watchForDamage(store, log, registry).stop)
     registerHealthMetrics(registry, store)
 
     const collector = roles.includes('collector')

@@ -9,6 +9,8 @@ import { Lane } from './connection/lane.ts'
 import { openServer } from './connection/server.ts'
 import { LANE_SETTINGS } from './connection/settings.ts'
 import { Cutoff } from './cutoff.ts'
+import { storeOrSetAside } from './damage/journal.ts'
+import { Repairs } from './damage/repairs.ts'
 import { type Database, StoreUnavailableError } from './database.ts'
 import { type DiskUse, readDiskUse } from './disk.ts'
 import { HEARTBEAT_MS, Leadership } from './leadership.ts'
@@ -53,6 +55,7 @@ export interface Store {
   writer: AttemptWriter
   rollups: RollupBuilder
   refusals: Refusals
+  repairs: Repairs
   cutoff: Cutoff
   clock: Clock
   figures(query: FiguresQuery, db?: Database): Promise<Figures>
@@ -80,7 +83,9 @@ export async function openStore(options: StoreOptions): Promise<Store> {
   }
 }
 
-async function assemble(engine: Engine, { dataDir, retention = DEFAULT_RETENTION }: StoreOptions): Promise<Store> {
+async function assemble(plain: Engine, { dataDir, retention = DEFAULT_RETENTION }: StoreOptions): Promise<Store> {
+  const repairs = await Repairs.open(plain)
+  const engine: Engine = { ...plain, recover: (error) => repairs.recover(error) }
   const { mode, cluster } = engine
   const upkeep = await Lane.open(engine, LANE_SETTINGS.upkeep, 2)
   await migrate(upkeep, await loadMigrations(), cluster)
@@ -90,6 +95,7 @@ async function assemble(engine: Engine, { dataDir, retention = DEFAULT_RETENTION
   const reads = await Lane.open(engine, LANE_SETTINGS.reads, mode === 'embedded' ? 3 : 8)
   const watch = await Lane.open(engine, LANE_SETTINGS.alerting, 1)
 
+  await repairs.begin()
   const clock = await Clock.open(watch)
   // Before any span is refused. If it fails, as on a full disk, the upkeep tries again and reports why.
   await healWatermarks(upkeep, cluster, clock).catch(() => {})
@@ -97,7 +103,7 @@ async function assemble(engine: Engine, { dataDir, retention = DEFAULT_RETENTION
   const writer = new AttemptWriter(writes)
   const intake =
     mode === 'embedded'
-      ? await Journal.open(join(dataDir, 'journal'), (blocks) => writer.write(blocks))
+      ? await Journal.open(join(dataDir, 'journal'), storeOrSetAside(writer, repairs, dataDir))
       : directIntake(writer)
 
   const leadership = mode === 'server' ? new Leadership(watch) : undefined
@@ -122,6 +128,7 @@ async function assemble(engine: Engine, { dataDir, retention = DEFAULT_RETENTION
     writer,
     rollups: new RollupBuilder(upkeep),
     refusals: new Refusals(),
+    repairs,
     cutoff: new Cutoff(writes, mode === 'server'),
     clock,
     figures: async (query, db = reads) => readFigures(db, await coverage(), query),
@@ -132,6 +139,7 @@ async function assemble(engine: Engine, { dataDir, retention = DEFAULT_RETENTION
     ping: cached(() => ping(watch), 500),
     async close() {
       await intake.close()
+      await repairs.close()
       await heartbeat?.stop()
       await leadership?.resign().catch(() => {})
       await engine.close()

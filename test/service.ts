@@ -72,9 +72,10 @@ export interface Spawned {
   exited: Promise<number | null>
 }
 
-/** Runs the built command, as a user does. `npm test` builds it first. */
-export function spawnRetrylens(args: string[], env: NodeJS.ProcessEnv = {}): Spawned {
-  const child = spawn(process.execPath, [packagePath('dist/bin.cjs'), ...args], { env: { ...process.env, ...env } })
+/** Runs the built command, as a user does. `npm test` builds it first. `launcher` is a command to run it through. */
+export function spawnRetrylens(args: string[], env: NodeJS.ProcessEnv = {}, launcher: string[] = []): Spawned {
+  const [program, ...rest] = [...launcher, process.execPath, packagePath('dist/bin.cjs'), ...args]
+  const child = spawn(program as string, rest, { env: { ...process.env, ...env } })
   let output = ''
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding('utf8').on('data', (text) => {
@@ -87,8 +88,12 @@ export function spawnRetrylens(args: string[], env: NodeJS.ProcessEnv = {}): Spa
 export type SpawnedService = Spawned & Client & { kill(signal?: NodeJS.Signals): Promise<number | null> }
 
 /** `retrylens serve` with these arguments, on a free port unless they name one. Pass --data-dir. */
-export async function spawnService(args: string[], env: NodeJS.ProcessEnv = {}): Promise<SpawnedService> {
-  const spawned = spawnRetrylens(['serve', '--port', '0', ...args], env)
+export async function spawnService(
+  args: string[],
+  env: NodeJS.ProcessEnv = {},
+  launcher: string[] = [],
+): Promise<SpawnedService> {
+  const spawned = spawnRetrylens(['serve', '--port', '0', ...args], env, launcher)
   const url = await new Promise<string>((resolve, reject) => {
     spawned.child.stdout?.on('data', () => {
       const found = /listening on (\S+)\n/.exec(spawned.output())?.[1]

@@ -24,7 +24,12 @@ export const statusSchema = z
       .describe(
         'Services that went past the series limit in the last 24 hours, with the attempts counted as "(other)".',
       ),
-    warnings: z.array(z.object({ kind: z.enum(['disk', 'series', 'rollups', 'clock']), text: z.string() })),
+    warnings: z.array(
+      z.object({
+        kind: z.enum(['disk', 'series', 'rollups', 'clock', 'damage', 'sender_clock', 'refused']),
+        text: z.string(),
+      }),
+    ),
   })
   .meta({ id: 'Status' })
 

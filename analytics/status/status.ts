@@ -6,6 +6,7 @@ import type { Store } from '../../store/index.ts'
 import type { Retention } from '../../store/retention-periods.ts'
 import { readRollupLag } from '../../store/rollup/builder.ts'
 import { sql } from '../../store/sql.ts'
+import { readIngestWarnings } from './ingest-warnings.ts'
 import type { Status } from './schema.ts'
 
 const WARN_DAYS = 7
@@ -47,7 +48,7 @@ export async function readStatus(store: Store): Promise<Status> {
     })),
   }
   const clockWarnings = store.clock.warnings().map((text) => ({ kind: 'clock' as const, text }))
-  return { ...status, warnings: [...clockWarnings, ...warningsOf(status)] }
+  return { ...status, warnings: [...clockWarnings, ...(await readIngestWarnings(store, now)), ...warningsOf(status)] }
 }
 
 export function daysUntilFull(

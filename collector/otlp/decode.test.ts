@@ -3,6 +3,7 @@ import { expect, test } from 'vitest'
 import { encodeJson, encodeProtobuf } from '../../bench/load/encode.ts'
 import { traffic, USUAL } from '../../bench/load/traffic.ts'
 import { AttemptBatch } from '../../store/write/batch.ts'
+import { LIMITS } from '../limits.ts'
 import { AttemptMapper } from '../mapping.ts'
 import { SeriesRegistry } from '../series-registry.ts'
 import { encodingOf } from './encodings.ts'
@@ -22,6 +23,21 @@ test.each([encodeJson, encodeProtobuf])('decoding gives back the attempts that w
   for (const batch of traffic({ ...shape, series: 200, spans: 5000 })) {
     const { contentType, bytes } = encode(batch)
     expect(decode(contentType, bytes).attempts).toEqual(batch)
+  }
+})
+
+test('JSON that is decoded in pieces gives what it gives whole, whatever its text and the order of its fields', () => {
+  const awkward = '"],}{[\\ ü'
+  const batch = [...traffic({ ...shape, spans: 3000, spansPerRequest: 3000 })]
+    .flat()
+    .map((row) => ({ ...row, library: awkward }))
+  const { contentType, bytes } = encodeJson(batch)
+  const [{ resource, scopeSpans }] = JSON.parse(bytes.toString()).resourceSpans
+  const text = JSON.stringify({ resourceSpans: [{ scopeSpans: [{ spans: [] }, ...scopeSpans], resource }] }, null, 1)
+  expect(text.length).toBeGreaterThan(LIMITS.smallBodyBytes)
+  expect(decode(contentType, `\ufeff${text}`).attempts).toEqual(batch)
+  for (const broken of [text.slice(0, -1), text.slice(0, text.length / 2), `${text}]`, text.replace('"traceId"', '')]) {
+    expect(() => decode(contentType, broken)).toThrow(MalformedRequestError)
   }
 })
 

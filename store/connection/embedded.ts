@@ -74,6 +74,7 @@ export async function openEmbedded(dataDir: string, memoryBytes = DEFAULT_ENGINE
       },
     }
     connections.push(connection)
+    restoreFatalSignals()
     return connection
   }
 
@@ -85,6 +86,17 @@ export async function openEmbedded(dataDir: string, memoryBytes = DEFAULT_ENGINE
   }
 
   return { mode: 'embedded', cluster: undefined, connect, close }
+}
+
+/**
+ * The engine takes over the signals of fatal errors, V8's running out of memory among them, and then sleeps for five
+ * minutes with the data's lock held. Once a signal's last listener is removed, it ends the process again.
+ */
+function restoreFatalSignals(): void {
+  const ignore = (): void => {}
+  for (const signal of ['SIGABRT', 'SIGSEGV', 'SIGBUS', 'SIGILL', 'SIGFPE', 'SIGTRAP', 'SIGSYS', 'SIGQUIT'] as const) {
+    process.on(signal, ignore).off(signal, ignore)
+  }
 }
 
 /** In place, which spares the kernel finding new pages for each insert. */
@@ -125,6 +137,9 @@ async function loadChdb(): Promise<[typeof import('chdb'), typeof import('chdb/c
   }
 }
 
+const elements = (settings: Settings): string[] =>
+  Object.entries(settings).map(([name, value]) => `<${name}>${value}</${name}>`)
+
 function engineConfig(memoryBytes: number): string {
   const settings: Settings = {
     timezone: 'UTC',
@@ -141,8 +156,14 @@ function engineConfig(memoryBytes: number): string {
     primary_index_cache_size: 32 * MIB,
     query_condition_cache_size: 0,
     // Column statistics serve joins, which we have none of, and cost every merge. Marks serve look-ups.
-    merge_tree: '<auto_statistics_types></auto_statistics_types><prewarm_mark_cache>1</prewarm_mark_cache>',
+    // However many parts are damaged, the engine sets them aside and starts. We report them.
+    merge_tree: elements({
+      auto_statistics_types: '',
+      prewarm_mark_cache: 1,
+      max_suspicious_broken_parts: 1_000_000,
+      max_suspicious_broken_parts_bytes: 2 ** 50,
+    }).join(''),
   }
-  const lines = Object.entries(settings).map(([name, value]) => `  <${name}>${value}</${name}>\n`)
+  const lines = elements(settings).map((element) => `  ${element}\n`)
   return `<!-- Rewritten at each start. -->\n<clickhouse>\n${lines.join('')}</clickhouse>\n`
 }

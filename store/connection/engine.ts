@@ -24,5 +24,7 @@ export interface Engine {
   mode: 'embedded' | 'server'
   cluster: string | undefined
   connect(settings: Settings): Promise<Connection>
+  /** Given a failure, true if its cause has been removed, so that the work is worth another try. */
+  recover?(error: unknown): Promise<boolean>
   close(): Promise<void>
 }

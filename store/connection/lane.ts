@@ -6,16 +6,18 @@ import type { Connection, Engine, Settings, Through } from './engine.ts'
 import { QUERY_LIMITS } from './settings.ts'
 
 const MAX_WAITING = 200
+/** A query can meet several damaged parts, one after another. */
+const MAX_RECOVERIES = 5
 
 /** A few connections of its own, and a bounded queue for them. */
 export class Lane implements Database {
   readonly #idle: Connection[]
   readonly #failed = new Set<Connection>()
-  readonly #isReplicated: boolean
+  readonly #engine: Engine
   readonly #waiting: ((connection: Connection) => void)[] = []
 
-  private constructor(connections: Connection[], isReplicated: boolean) {
-    this.#isReplicated = isReplicated
+  private constructor(connections: Connection[], engine: Engine) {
+    this.#engine = engine
     this.#idle = connections
   }
 
@@ -26,7 +28,7 @@ export class Lane implements Database {
     } catch (error) {
       throw error instanceof StoreSetupError ? error : explain(error)
     }
-    return new Lane(connections, engine.cluster !== undefined)
+    return new Lane(connections, engine)
   }
 
   query<Row>(query: Sql): Promise<Row[]> {
@@ -60,12 +62,23 @@ export class Lane implements Database {
     })
   }
 
+  /** Every statement of ours can be repeated. */
   async #use<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
+    for (let recoveries = 0; ; recoveries++) {
+      try {
+        return await this.#useOnce(work)
+      } catch (error) {
+        if (recoveries === MAX_RECOVERIES || !(await this.#engine.recover?.(error))) throw error
+      }
+    }
+  }
+
+  async #useOnce<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
     if (this.#waiting.length >= MAX_WAITING) throw new StoreUnavailableError('Too many queries are waiting.')
     const connection = this.#idle.pop() ?? (await new Promise<Connection>((take) => this.#waiting.push(take)))
     try {
       if (this.#failed.delete(connection)) await connection.reset()
-      return await (this.#isReplicated ? inTurn(() => work(connection)) : work(connection))
+      return await (this.#engine.cluster !== undefined ? inTurn(() => work(connection)) : work(connection))
     } catch (error) {
       this.#failed.add(connection)
       throw explain(error)

@@ -1,3 +1,4 @@
+import type { Range } from '../../model/range.ts'
 import { SERIES_KEYS } from '../../model/series.ts'
 import type { Database } from '../database.ts'
 import { raw, type Sql, second, sql, startsWithin } from '../sql.ts'
@@ -12,10 +13,9 @@ const ROWS_AT_ONCE = 100_000
 
 /** Recomputes whole buckets (their starts in epoch ms, in order) of one tier from the tier below, under a new version. */
 export async function rebuild(db: Database, tier: Tier, buckets: number[]): Promise<void> {
-  const finer = TIERS[TIERS.indexOf(tier) - 1]
-  const [source, time, measures] = finer
-    ? [raw(finer.table), sql`bucket`, MEASURES_COMBINED]
-    : [sql`attempts`, START_TIME, MEASURES_OF_ATTEMPTS]
+  const { table: source, time } = sourceOf(tier)
+  const isFinest = tier === TIERS[0]
+  const measures = isFinest ? MEASURES_OF_ATTEMPTS : MEASURES_COMBINED
   const table = raw(tier.table)
   const version = await nextVersion(db, tier, buckets)
 
@@ -34,7 +34,7 @@ export async function rebuild(db: Database, tier: Tier, buckets: number[]): Prom
       WHERE ${within(time, tier, buckets.slice(first, first + atOnce))}
       GROUP BY rebuilt, ${SERIES}`)
   }
-  if (finer) return
+  if (!isFinest) return
 
   // A resent span can land in another series, when only one of its copies was folded. The series that it left gets
   // an empty row, which the coarser tiers then inherit.
@@ -57,14 +57,23 @@ async function nextVersion(db: Database, tier: Tier, buckets: number[]): Promise
   return row?.next ?? 0
 }
 
-function startOf(time: Sql, tier: Tier): Sql {
+/** The table that a tier is built from, and its column of time. */
+export function sourceOf(tier: Tier): { table: Sql; time: Sql } {
+  const finer = TIERS[TIERS.indexOf(tier) - 1]
+  return finer ? { table: raw(finer.table), time: sql`bucket` } : { table: sql`attempts`, time: START_TIME }
+}
+
+export function timeWithin(time: Sql, { from, to }: Range): Sql {
+  return time === START_TIME ? startsWithin({ from, to }) : sql`${time} >= ${second(from)} AND ${time} < ${second(to)}`
+}
+
+export function startOf(time: Sql, tier: Tier): Sql {
   return sql`toStartOfInterval(toDateTime(${time}, 'UTC'), INTERVAL ${tier.ms / 1000} SECOND)`
 }
 
 function within(time: Sql, tier: Tier, buckets: number[]): Sql {
   const [from, to] = [Math.min(...buckets), Math.max(...buckets) + tier.ms]
-  const range =
-    time === START_TIME ? startsWithin({ from, to }) : sql`${time} >= ${second(from)} AND ${time} < ${second(to)}`
+  const range = timeWithin(time, { from, to })
   const hasGaps = buckets.length * tier.ms < to - from
   return hasGaps ? sql`${range} AND ${startOf(time, tier)} IN ${buckets.map((bucket) => bucket / 1000)}` : range
 }

@@ -59,7 +59,7 @@ export async function migrate(db: Database, migrations: Migration[], cluster: st
     for (const statement of statements) await run(statement)
     // While the view was being made again, an older process may still have been storing attempts.
     if (statements.some(({ replaces }) => replaces === 'attempts')) {
-      await reindex(db, { from: Date.now() - 2 * MINUTE_MS, to: Date.now() + MINUTE_MS })
+      await reindex(db, 'attempt_index', { from: Date.now() - 2 * MINUTE_MS, to: Date.now() + MINUTE_MS })
     }
     await db.insert('migrations', [entry])
   }

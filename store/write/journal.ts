@@ -2,7 +2,11 @@ import { mkdir, open } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { type Block, earliestOf, mayHave } from './batch.ts'
 import type { Intake } from './intake.ts'
-import { JournalFile } from './journal-file.ts'
+import { JournalFile, readJournalFile } from './journal-file.ts'
+import type { BadRecord } from './journal-records.ts'
+
+/** Moves a journal file's records to the tables. The damaged ones were acknowledged, and are forgotten once it resolves. */
+export type StoreRecords = (blocks: Block[], damaged: BadRecord[]) => Promise<void>
 
 /** Roughly 250,000 attempts. Larger inserts are hardly cheaper, and need more memory. */
 const FULL_BYTES = 32 * 2 ** 20
@@ -16,20 +20,20 @@ const MAX_SEARCHED_IDS = 100
  * 10 ms, and small ones leave much merging to do. One file fills while the other is emptied.
  */
 export class Journal implements Intake {
-  readonly #store: (blocks: Block[]) => Promise<void>
+  readonly #store: StoreRecords
   #filling: JournalFile
   #emptying: JournalFile
   #lastMove: Promise<unknown> = Promise.resolve()
   #nextMove: Promise<void> | undefined
   #moveFailed = false
 
-  private constructor(files: [JournalFile, JournalFile], store: (blocks: Block[]) => Promise<void>) {
+  private constructor(files: [JournalFile, JournalFile], store: StoreRecords) {
     ;[this.#filling, this.#emptying] = files
     this.#store = store
   }
 
   /** What an earlier process left is moved by the first flush. */
-  static async open(folder: string, store: (blocks: Block[]) => Promise<void>): Promise<Journal> {
+  static async open(folder: string, store: StoreRecords): Promise<Journal> {
     await mkdir(folder, { recursive: true, mode: 0o700 })
     const files = await Promise.all([JournalFile.open(join(folder, 'a')), JournalFile.open(join(folder, 'b'))])
     await Promise.all([folder, dirname(folder)].map(syncFolder))
@@ -45,7 +49,7 @@ export class Journal implements Intake {
 
   async flush(ids?: readonly string[]): Promise<void> {
     const waiting = this.#waiting()
-    if (waiting.length === 0 || (ids && !mayHaveAny(waiting, ids))) return
+    if (ids ? !mayHaveAny(waiting, ids) : this.#filling.size + this.#emptying.size === 0) return
     // A move that has begun may not cover the caller's attempts, so all who come meanwhile share the next.
     if (!this.#nextMove) {
       this.#nextMove = this.#lastMove.then(() => this.#move())
@@ -80,7 +84,14 @@ export class Journal implements Intake {
   }
 }
 
+/** The damaged records of a journal that is not open. */
+export async function readJournal(folder: string): Promise<BadRecord[]> {
+  const files = await Promise.all(['a', 'b'].map((name) => readJournalFile(join(folder, name))))
+  return files.flatMap(({ damaged }) => damaged)
+}
+
 function mayHaveAny(blocks: Block[], ids: readonly string[]): boolean {
+  if (blocks.length === 0) return false
   return ids.length > MAX_SEARCHED_IDS || ids.some((id) => blocks.some((block) => mayHave(block, id)))
 }
 

@@ -31,7 +31,7 @@ export class AttemptWriter {
       // An insert that failed may have been stored all the same, so the next mark covers its buckets too.
       for (const bucket of buckets) this.#unmarked.add(bucket)
     }
-    await this.#mark(buckets)
+    await this.mark(buckets)
   }
 
   /** Marks every bucket that has attempts in the range. */
@@ -39,7 +39,7 @@ export class AttemptWriter {
     const rows = await this.#lane.query<{ bucket: number }>(sql`
       SELECT DISTINCT intDiv(toUInt32(start_time), ${BUCKET_SECONDS}) AS bucket FROM attempts
       WHERE ${startsWithin({ from, to })}`)
-    await this.#mark(rows.map(({ bucket }) => bucket))
+    await this.mark(rows.map(({ bucket }) => bucket))
   }
 
   /** A crash between the two inserts leaves attempts that no mark covers, and their sender may never resend them. */
@@ -52,10 +52,11 @@ export class AttemptWriter {
 
   /** Tries a small write that changes no figure. */
   probe(): Promise<void> {
-    return this.#mark([Math.floor(Date.now() / BUCKET_MS)])
+    return this.mark([Math.floor(Date.now() / BUCKET_MS)])
   }
 
-  async #mark(own: Iterable<number>): Promise<void> {
+  /** Asks for 10-second buckets, counted from the epoch, to be rebuilt in every tier. */
+  async mark(own: Iterable<number>): Promise<void> {
     const buckets = [...new Set([...own, ...this.#unmarked])]
     if (buckets.length === 0) return
     this.#unmarked.clear()

@@ -1,11 +1,11 @@
-import { execFileSync } from 'node:child_process'
-import { renameSync, rmSync, writeFileSync } from 'node:fs'
+import { rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { DAY_MS } from '../../model/time.ts'
 import { openStore } from '../../store/index.ts'
 import { State } from '../../store/state.ts'
 import { scratchDir } from '../../store/test/open.ts'
+import { fakeClock } from '../fake-clock.ts'
 import { outsideProgram } from '../outside.ts'
 import { type SpawnedService, spawnService } from '../service.ts'
 
@@ -15,17 +15,8 @@ const soon = { timeout: 60_000, interval: 200 }
 /** A service with a span of today, one of 20 days ago and a silence, whose clock can be set while it runs. */
 async function setUp(flags = []) {
   const folder = scratchDir()
-  const [dataDir, file] = [join(folder, 'data'), join(folder, 'offset')]
-  const setClock = (days) => {
-    writeFileSync(`${file}.new`, `${days < 0 ? '' : '+'}${days}d`)
-    renameSync(`${file}.new`, file)
-  }
-  const env = {
-    LD_PRELOAD: execFileSync(faketime, ['-m', '-f', '+0', 'printenv', 'LD_PRELOAD'], { encoding: 'utf8' }).trim(),
-    FAKETIME_TIMESTAMP_FILE: file,
-    FAKETIME_CACHE_DURATION: '1',
-    FAKETIME_DONT_FAKE_MONOTONIC: '1',
-  }
+  const dataDir = join(folder, 'data')
+  const { env, set: setClock } = fakeClock(folder)
   let service: SpawnedService
   const restart = async () => {
     // Under libfaketime the engine's threads take half a minute to stop in good order.

@@ -1,0 +1,63 @@
+import type { Range } from '../../model/range.ts'
+import { ceilTo, DAY_MS, floorTo, HOUR_MS } from '../../model/time.ts'
+import type { Database } from '../database.ts'
+import { SCALAR_MEASURES } from '../rollup/measures.ts'
+import { sourceOf, startOf, timeWithin } from '../rollup/rebuild.ts'
+import { TIERS, type Tier } from '../rollup/tiers.ts'
+import { SERIES_COLUMNS } from '../series.ts'
+import { join, raw, type Sql, sql } from '../sql.ts'
+import { readWatermarks } from '../watermarks.ts'
+
+/** All times that a DateTime can hold. */
+export const ALL_TIME: Range = { from: 0, to: floorTo(2 ** 32 * 1000, DAY_MS) }
+
+/** A bucket whose counts are not what its source gives. */
+export interface Mismatch {
+  /** Epoch ms. */
+  bucket: number
+  /** Its attempts, by the rollup and by the source. */
+  stored: number
+  actual: number
+}
+
+const COUNTERS = SCALAR_MEASURES.filter(({ combined }) => combined.text.startsWith('sum('))
+
+/** From when the tier's source is still whole, in epoch ms. */
+export async function sourceKeptFrom(db: Database, tier: Tier): Promise<number> {
+  const { attempts, tenSeconds, coarse } = await readWatermarks(db)
+  return ceilTo([attempts, tenSeconds, coarse][TIERS.indexOf(tier)] ?? 0, tier.ms)
+}
+
+/** Compares each series' counts with the tier below, or with the attempts. It goes a stretch at a time, newest first. */
+export async function* mismatchesOf(db: Database, tier: Tier, wanted: Range): AsyncGenerator<Mismatch[]> {
+  const from = Math.max(floorTo(wanted.from, tier.ms), await sourceKeptFrom(db, tier))
+  const range = { from, to: ceilTo(wanted.to, tier.ms) }
+  const source = sourceOf(tier)
+  const stretchMs = tier === TIERS[0] ? HOUR_MS : DAY_MS
+  const stretchesIn = (table: Sql, time: Sql): Sql => sql`
+    SELECT DISTINCT intDiv(toUInt32(${time}), ${stretchMs / 1000}) * ${stretchMs} AS start FROM ${table} WHERE ${timeWithin(time, range)}`
+  const stretches = await db.query<{ start: number }>(sql`
+    SELECT DISTINCT start FROM (${stretchesIn(source.table, source.time)} UNION ALL ${stretchesIn(raw(tier.table), sql`bucket`)})
+    ORDER BY start DESC`)
+  for (const { start } of stretches) {
+    const found = await compare(db, tier, {
+      from: Math.max(start, range.from),
+      to: Math.min(start + stretchMs, range.to),
+    })
+    if (found.length > 0) yield found
+  }
+}
+
+function compare(db: Database, tier: Tier, range: Range): Promise<Mismatch[]> {
+  const source = sourceOf(tier)
+  const side = (isStored: boolean, table: Sql, time: Sql, counts: Sql[]): Sql => sql`
+    SELECT toUInt32(${startOf(time, tier)}) AS start, ${isStored} AS isStored, ${counts[0] as Sql} AS total,
+      cityHash64(${SERIES_COLUMNS}, ${join(counts)}) AS fingerprint
+    FROM ${table} FINAL WHERE ${timeWithin(time, range)} GROUP BY start, ${SERIES_COLUMNS} HAVING total > 0`
+  const combined = COUNTERS.map((measure) => measure.combined)
+  const ofSource = tier === TIERS[0] ? COUNTERS.map((measure) => measure.ofAttempts) : combined
+  return db.query(sql`
+    SELECT start * 1000 AS bucket, sumIf(total, isStored) AS stored, sumIf(total, NOT isStored) AS actual
+    FROM (${side(true, raw(tier.table), sql`bucket`, combined)} UNION ALL ${side(false, source.table, source.time, ofSource)})
+    GROUP BY start HAVING groupBitXor(fingerprint) != 0 ORDER BY start`)
+}
