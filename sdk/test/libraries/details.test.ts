@@ -15,7 +15,7 @@ const AXIOS = `
 const ABORT = `
   const controller = new AbortController()
   const { signal } = controller
-  const abortSoon = () => void setTimeout(() => controller.abort(), 300)
+  const abortSoon = () => void setTimeout(setImmediate, 300, () => controller.abort())
 `
 
 testCases({

@@ -1,3 +1,4 @@
+import grpc from '@grpc/grpc-js/package.json' with { type: 'json' }
 import { gaveUp, retried, success, testCases } from './run.ts'
 
 const GRPC = `
@@ -43,14 +44,20 @@ testCases({
          await call(connect(), 'OK')`),
     [retried({ errorType: 'ECONNREFUSED' }), retried(), gaveUp('max_attempts', { errorClass: 'transient' })],
   ],
-  'retry throttling is a quota': [
-    run(`const retryThrottling = { maxTokens: 2, tokenRatio: 0.1 }
-         await call(connect({ methodConfig: [{ name: [{ service: 'shop.Stock' }], retryPolicy }], retryThrottling }), 'UNAVAILABLE')`),
-    [gaveUp('quota', { quotaAvailable: 1, quotaCapacity: 2 })],
-  ],
   'a loop around a client without a policy is one call': [
     run(`const stub = connect({})
          while (await call(stub, 'UNAVAILABLE,OK')) await new Promise((resolve) => setTimeout(resolve, 5))`),
     [retried(), success({ attempt: 2 })],
   ],
 })
+
+// In version 1.9, a call whose retry is throttled never ends.
+if (!grpc.version.startsWith('1.9.')) {
+  testCases({
+    'retry throttling is a quota': [
+      run(`const retryThrottling = { maxTokens: 2, tokenRatio: 0.1 }
+         await call(connect({ methodConfig: [{ name: [{ service: 'shop.Stock' }], retryPolicy }], retryThrottling }), 'UNAVAILABLE')`),
+      [gaveUp('quota', { quotaAvailable: 1, quotaCapacity: 2 })],
+    ],
+  })
+}

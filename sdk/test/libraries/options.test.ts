@@ -20,7 +20,8 @@ testCases({
      axiosRetry(api, { retryDelay, onRetry: (_count, _error, config) => void note(config) })
      api.interceptors.response.use((response) => (note(response.config), response), noteError)
      await api.get('/flaky-1')
-     await api.get('/flaky-2', { transitional: { legacyInterceptorReqResOrdering: api.defaults.transitional.legacyInterceptorReqResOrdering && false } })
+     api.defaults.transitional.legacyInterceptorReqResOrdering &&= false
+     await api.get('/flaky-2')
      assert.ok(seen.length >= 16)
      for (const each of seen) assert.deepEqual(each, [String(api.defaults.adapter), retryDelay])`,
     [...RECOVERED, ...RECOVERED],
