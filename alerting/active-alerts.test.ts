@@ -16,7 +16,8 @@ const [outer, inner] = ['db', 'mail'].map((dependency) => ({
   dependency,
   operation: null,
 }))
-const tracks = [outer, inner].map((place) => new TimeSeries(place, grid, slots, { attempts: all, errors: all }))
+const figures = [outer, inner].map((series) => new TimeSeries(series, grid, slots, { attempts: all, errors: all }))
+const noDetails = { targets: async () => [], addErrors: async () => {}, checkHistory: async () => {} }
 const rules = [toRule({ name: 'errors', signal: 'error_rate' })]
 
 it('looks for a link between two incidents ever more rarely, but leaves no time unread', async () => {
@@ -26,9 +27,9 @@ it('looks for a link between two incidents ever more rarely, but leaves no time 
       looks.push({ from, to })
       return []
     },
-    addErrors: async () => {},
+    ...noDetails,
   })
-  for (const snapshot of stepThrough(tracks, tracks, 0, 60 * BUCKET_MS)) await activeAlerts.step(rules, snapshot)
+  for (const snapshot of stepThrough(figures, figures, 0, 60 * BUCKET_MS)) await activeAlerts.step(rules, snapshot)
 
   expect(looks.map(({ to }) => to / 1000)).toEqual([10, 30, 50, 90, 170, 290, 410, 530])
   for (const [at, { from }] of looks.slice(1).entries()) expect(from).toBeLessThanOrEqual(Number(looks[at]?.to))
@@ -43,9 +44,9 @@ it('does not wait for such a look, and joins the incidents at the step after it'
         : new Promise((resolve) => {
             answer = resolve
           }),
-    addErrors: async () => {},
+    ...noDetails,
   })
-  const snapshots = [...stepThrough(tracks, tracks, 0, 4 * BUCKET_MS)]
+  const snapshots = [...stepThrough(figures, figures, 0, 4 * BUCKET_MS)]
   for (const snapshot of snapshots.slice(0, 3)) await activeAlerts.step(rules, snapshot)
   expect(byIncident(activeAlerts.alerts).size).toBe(2)
   answer([{ outer, inner }])

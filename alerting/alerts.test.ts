@@ -1,6 +1,8 @@
 import { afterAll, afterEach, beforeAll, expect, it } from 'vitest'
+import { parseConfig } from '../server/config/load.ts'
 import { type Database, StoreUnavailableError } from '../store/database.ts'
 import { sql } from '../store/sql.ts'
+import { BUILT_IN_RULES } from './rules.ts'
 import { alertSchema } from './schema.ts'
 import { MINUTE, type Rig, SECOND, startRig } from './test/rig.ts'
 
@@ -41,20 +43,21 @@ it('alerts on staging alone while production is healthy, and says what and why',
   expect(await rig.alerts('state=resolved')).toEqual([])
 })
 
-it('fires on attempts that arrive 90 seconds late, in windows that it has already judged', async () => {
+it('fires on attempts that hung for 90 seconds, in windows that it has already judged', async () => {
   const start = rig.freshTime()
   await rig.record({ from: start, to: start + 2 * MINUTE, perSecond: 1 })
   const evaluator = rig.evaluator(ERRORS)
   await evaluator.run(start + 110 * SECOND, start + 115 * SECOND, 5 * SECOND)
   expect(await rig.alerts('')).toEqual([])
-  await rig.record({ from: start + 20 * SECOND, to: start + 30 * SECOND, failing: 10, errorClass: 'timeout' })
+  const hung = { failing: 10, errorClass: 'timeout', durationUs: 90e6 } as const
+  await rig.record({ from: start + 20 * SECOND, to: start + 30 * SECOND, ...hung })
   await evaluator.run(start + 2 * MINUTE, start + 2 * MINUTE)
   expect(await rig.alerts('')).toMatchObject([
     { state: 'firing', startsAt: new Date(start + 30 * SECOND).toISOString() },
   ])
 })
 
-it('fires on a burst of one bucket that its minute would hide', async () => {
+it('finds a burst of one bucket that its minute would hide', async () => {
   const start = rig.freshTime()
   await rig.record(
     { from: start, to: start + 20 * SECOND, perSecond: 20 },
@@ -62,8 +65,8 @@ it('fires on a burst of one bucket that its minute would hide', async () => {
     { from: start + 30 * SECOND, to: start + MINUTE, perSecond: 20 },
   )
   const brief = 'rules: [{ name: errors, signal: error_rate, window: 10s, threshold: 0.9 }]'
-  await rig.evaluator(brief).run(start + 2 * MINUTE, start + 2 * MINUTE)
-  expect(await rig.alerts('')).toMatchObject([{ state: 'firing', value: 1 }])
+  await rig.evaluator(brief).run(start + 2 * MINUTE, start + 3 * MINUTE)
+  expect(await rig.alerts('')).toMatchObject([{ past: true, value: 1 }])
 })
 
 it('watches operations one by one if a rule asks', async () => {
@@ -76,11 +79,11 @@ it('watches operations one by one if a rule asks', async () => {
 
 it("measures a jump from the series' stored normal", async () => {
   const start = rig.freshTime() + 10 * MINUTE
-  const place = { ending: 'permanent', perSecond: 2 } as const
+  const calls = { ending: 'permanent', perSecond: 2 } as const
   await rig.record(
-    { ...place, from: start - 5 * MINUTE, to: start, failing: 3 },
+    { ...calls, from: start - 5 * MINUTE, to: start, failing: 3 },
     {
-      ...place,
+      ...calls,
       from: start,
       to: start + MINUTE,
       failing: 10,
@@ -93,6 +96,100 @@ it("measures a jump from the series' stored normal", async () => {
   expect(await rig.alerts('')).toMatchObject([
     { signal: 'permanent_error_jump', normal: 0.3, value: 0.7, leadingError: 'HTTP 401: Expired' },
   ])
+})
+
+it('shows its worst reading and its present leading error', async () => {
+  const start = rig.freshTime()
+  const throttled = { statusCode: 429, errorType: '429', errorMessage: 'Slow down' }
+  await rig.record(
+    { from: start, to: start + 30 * SECOND, failing: 10, ending: 'quota', perSecond: 12, ...throttled },
+    { from: start + 30 * SECOND, to: start + 90 * SECOND, failing: 10, ending: 'quota', perSecond: 1 },
+    { from: start + 90 * SECOND, to: start + 5 * MINUTE, perSecond: 1 },
+  )
+  const evaluator = rig.evaluator('rules: [{ name: quota, signal: quota_exhausted }]')
+  await evaluator.run(start + 30 * SECOND, start + 30 * SECOND)
+  expect(await rig.alerts('')).toMatchObject([{ leadingError: 'HTTP 429: Slow down' }])
+  await evaluator.run(start + MINUTE, start + 5 * MINUTE, MINUTE)
+  expect(await rig.alerts('')).toMatchObject([
+    {
+      state: 'resolved',
+      summary: expect.stringContaining('360 calls went without a retry'),
+      leadingError: 'HTTP 503: Service Unavailable',
+    },
+  ])
+})
+
+it('lists the worst first, and takes patterns in rules and a team as a filter', async () => {
+  const start = await outage({ service: 'pay-api' })
+  const mild = {
+    from: start + 10 * SECOND,
+    to: start + MINUTE,
+    failing: 4,
+    ending: 'recovered',
+    perSecond: 20,
+  } as const
+  await rig.record(...['pay-a', 'pay_b', 'payXb%', 'web'].map((service) => ({ ...mild, service })))
+  const yaml = `teams: [{ name: payments, services: ['pay-*', '*%'] }, { name: web, services: [pay-a] }]
+rules: [{ name: errors, signal: error_rate, service: 'pay*' }]`
+  await rig.evaluator(yaml).run(start + 30 * SECOND, start + MINUTE)
+  const services = async (filter: string) => (await rig.alerts(filter)).map(({ service, team }) => `${service} ${team}`)
+  expect(await services('limit=1')).toEqual(['pay-api payments'])
+  expect(await services('team=payments')).toEqual(['pay-api payments', 'payXb% payments'])
+  expect([await services('team=web'), await services('team=')]).toEqual([['pay-a web'], ['pay_b null']])
+  expect((await rig.request('GET', 'alerts?team=nobody')).status).toBe(400)
+})
+
+it('only warns of a dependency that has never been retried and is seen only as bare requests', async () => {
+  const start = rig.freshTime() + 30 * MINUTE
+  const down = { from: start, to: start + MINUTE, failing: 10, ending: 'not_retried', inferred: true } as const
+  const earlier = { from: start - 20 * MINUTE, to: start - 20 * MINUTE + SECOND }
+  await rig.record(
+    ...['bare', 'retried', 'reported', 'named'].map((dependency) => ({ ...down, dependency })),
+    { ...earlier, dependency: 'retried', failing: 1, ending: 'recovered', inferred: true },
+    { ...earlier, dependency: 'reported' },
+  )
+  const evaluator = rig.evaluator(ERRORS.replace(']', ', { name: own, signal: error_rate, dependency: named }]'))
+  const critical = async () =>
+    (await rig.alerts(''))
+      .flatMap(({ severity, rule, dependency }) => (severity === 'critical' ? `${rule} ${dependency}` : []))
+      .sort()
+  await evaluator.run(start + 30 * SECOND, start + 30 * SECOND)
+  expect(await critical()).toEqual(['errors reported', 'errors retried', 'own named'])
+  expect(await rig.alerts('dependency=bare')).toMatchObject([{ note: expect.stringContaining('never retried') }])
+
+  await rig.record({ ...down, dependency: 'bare', from: start + 50 * SECOND, ending: 'max_attempts' })
+  await evaluator.run(start + MINUTE, start + MINUTE)
+  expect(await critical()).toContain('errors bare')
+})
+
+it('says how many alerts a silence covers, and why it may cover none', async () => {
+  const start = await outage({ service: 'checkout-eu' })
+  await rig.evaluator().run(start + 30 * SECOND, start + 30 * SECOND)
+  const silence = async (matchers: object) => {
+    const { body } = await rig.request('POST', 'silences', { matchers, comment: 'x', duration: '1h' })
+    await rig.request('DELETE', `silences/${body.id}`)
+    return [body.matches, body.hint]
+  }
+  expect(await silence({ rule: 'retry_rate' })).toEqual([0, 'No rule is named retry_rate. Did you mean retry-rate?'])
+  expect(await silence({ operation: 'charge' })).toEqual([0, expect.stringContaining('Leave the operation out')])
+  expect(await silence({ service: 'checkout-.*' })).toEqual([0, expect.stringContaining('regular expression')])
+  expect(await silence({ service: 'checkout-*' })).toEqual([2, null])
+  expect(await silence({ service: 'checkout-\\*' })).toEqual([0, null])
+})
+
+it('gives backtested rules as YAML that adds to the rules, however often it is pasted', async () => {
+  const file = "channels: [{ name: chat, type: slack, url: 'http://127.0.0.1:9' }]\n"
+  rig.evaluator(file)
+  const yamlOf = async (rule: object) =>
+    (await rig.request('POST', 'rules/backtest', { rule, from: 'now-1m' })).body.yaml
+  const builtIn = { name: 'retry-rate', signal: 'retry_rate', threshold: 0.1 }
+  const drafts = [{ ...builtIn, dependency: 'payments' }, { ...builtIn, dependency: 'mail' }, { signal: 'error_rate' }]
+  const { rules } = parseConfig(file + (await Promise.all(drafts.map(yamlOf))).join(''))
+  expect(rules.slice(0, 6)).toEqual(BUILT_IN_RULES)
+  expect(rules.slice(6).map(({ name, channels }) => [name, channels])).toEqual(
+    ['retry-rate-payments', 'retry-rate-mail', 'error-rate-2'].map((name) => [name, undefined]),
+  )
+  expect(parseConfig(await yamlOf(builtIn)).rules).toHaveLength(6)
 })
 
 it('ends the alerts of a rule that is removed', async () => {

@@ -1,5 +1,5 @@
 import type { DependencyHosts, Team } from '../model/teams.ts'
-import type { Channel } from './notifications/channel-config.ts'
+import type { Channel } from './notifications/channels/index.ts'
 import type { Rule } from './rules.ts'
 
 /** What alerting takes from the configuration file. */

@@ -2,20 +2,22 @@ import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { type Column, TimeSeries } from '../model/time-series.ts'
 import { parseConfig } from '../server/config/load.ts'
-import { Evaluator, LATE_MS } from './evaluator.ts'
-import { normalAt } from './normal.ts'
+import { Evaluator } from './evaluator.ts'
+import { LATE_MS } from './lifecycle.ts'
+import { normalBefore } from './normal.ts'
 import type { AlertRecord } from './record.ts'
 import { BUILT_IN_RULES, type Rule } from './rules.ts'
 
 type Bucket = Partial<Record<Column, number>>
 const START = Date.UTC(2026, 0)
-const PLACE = { environment: '', service: 'shop', dependency: 'payments', operation: null }
+const SERIES = { environment: '', service: 'shop', dependency: 'payments', operation: null }
 
 const healthy: Bucket = { attempts: 100 }
 const storm: Bucket = { attempts: 300, retries: 200, errors: 300 }
+const hung: Bucket = { ...storm, longestMs: 300_000 }
 const spent: Bucket = { attempts: 100, errors: 100, 'stop:quota': 100, quotaLevel: 0.01 }
 const lasting = (seconds: number, bucket: Bucket = {}) => Array<Bucket>(seconds / 10).fill(bucket)
-const rule = (fields: string) => parseConfig(`rules: [{ name: r, ${fields} }]`).rules
+const rule = (fields: string) => parseConfig(`builtInRules: false\nrules: [{ name: r, ${fields} }]`).rules
 
 /** Evaluates every 5 seconds, as the service does. `delayOf` says how late a bucket's spans arrive. */
 function run(stretches: Bucket[][], rules: readonly Rule[] = BUILT_IN_RULES, delayOf = (_: Bucket) => 0) {
@@ -30,8 +32,8 @@ function run(stretches: Bucket[][], rules: readonly Rule[] = BUILT_IN_RULES, del
       seen.map((bucket) => bucket[name] ?? (name === 'quotaLevel' ? -1 : 0)),
     ])
     const grid = { stepMs: 10_000, first: START / 10_000, end: START / 10_000 + seen.length }
-    const track = new TimeSeries(PLACE, grid, [...seen.keys()], Object.fromEntries(columns))
-    const snapshot = { now, tracks: [track], lateMs: LATE_MS, normalOf: () => normalAt(track, now) }
+    const figures = new TimeSeries(SERIES, grid, [...seen.keys()], Object.fromEntries(columns))
+    const snapshot = { now, figures: [figures], lateMs: LATE_MS, normalOf: normalBefore }
     alerts.push(...evaluator.evaluate(rules, snapshot))
   }
   const seconds = (time: number | null) => time && (time - START) / 1000
@@ -108,10 +110,61 @@ describe('the built-in rules', () => {
   })
 
   it('see attempts that hung for five minutes before they were reported', () => {
-    const late = (bucket: Bucket) => (bucket === storm ? 305_000 : 0)
-    expect(run([lasting(60, healthy), lasting(400, storm)], retryRate, late)).toMatchObject([
+    const late = (bucket: Bucket) => (bucket === hung ? 305_000 : 0)
+    expect(run([lasting(60, healthy), lasting(400, hung)], retryRate, late)).toMatchObject([
       { state: 'firing', firedAt: 370 },
     ])
+  })
+})
+
+describe('a page', () => {
+  const fired = (alerts) => alerts.filter(({ past, firedAt }) => firedAt !== null && !past)
+
+  it('does not come when a young series gets a normal that holds its outage', () => {
+    const alerts = run([lasting(20, healthy), lasting(40, storm), lasting(900, healthy)])
+    expect(alerts).toMatchObject([
+      { signal: 'retry_rate', firedAt: 25, resolution: 'recovered' },
+      { signal: 'error_rate', firedAt: 25, resolution: 'recovered' },
+    ])
+  })
+
+  it('does not come for an outage whose spans arrive after its recovery', () => {
+    const late = (bucket: Bucket) => (bucket === storm ? 210_000 : 0)
+    const alerts = run([lasting(300, healthy), lasting(40, storm), lasting(600, healthy)], BUILT_IN_RULES, late)
+    expect(fired(alerts)).toEqual([])
+    expect(alerts).toMatchObject(Array(3).fill({ past: true, resolution: 'recovered', firedAt: 310, endsAt: 370 }))
+  })
+
+  it('does not come when only the healthy calls after an outage make its evidence enough', () => {
+    const failing = { attempts: 6, retries: 4, errors: 6 }
+    const errorRate = rule('signal: error_rate')
+    const alerts = run([lasting(30, failing), lasting(20), lasting(400, { attempts: 6 })], errorRate)
+    expect(alerts).toMatchObject([{ past: true }])
+  })
+
+  it('comes after all if an outage that looked over goes on', () => {
+    const first = { ...storm }
+    const late = (bucket: Bucket) => (bucket === first ? 80_000 : 0)
+    const alerts = run([lasting(10, first), lasting(100, healthy), lasting(30, storm)], retryRate, late)
+    expect(alerts).toMatchObject([{ state: 'firing', firedAt: 115 }])
+  })
+
+  it('comes once, and lasts, while some attempts hang and the quick ones look healthy', () => {
+    const stretches = [lasting(60, healthy), ...Array(30).fill([hung, healthy])]
+    expect(run(stretches, retryRate, (bucket) => (bucket === hung ? 300_000 : 0))).toMatchObject([
+      { state: 'firing', firedAt: 365 },
+    ])
+  })
+
+  it('comes when late failures keep arriving, though the senders that are on time look healthy', () => {
+    const stretches = [lasting(60, healthy), ...Array(40).fill([storm, healthy])]
+    expect(run(stretches, retryRate, (bucket) => (bucket === storm ? 200_000 : 0))).toMatchObject([{ state: 'firing' }])
+  })
+
+  it('measures a jump from before its window, however long that is', () => {
+    const slow = rule('signal: retry_rate_jump, window: 10m, threshold: 0.5')
+    const alerts = run([lasting(900, healthy), lasting(600, storm)], slow)
+    expect(alerts).toMatchObject([{ state: 'firing', normal: { retries: 0 } }])
   })
 })
 
@@ -154,6 +207,7 @@ describe('an alert', () => {
     expect(run([lasting(30, storm)], rule('signal: retry_rate, minAttempts: 901'))).toEqual([])
     expect(run([lasting(30, storm)], rule('signal: retry_rate, minAttempts: 900'))).toHaveLength(1)
     expect(run([lasting(30, storm)], rule('signal: retry_rate, service: other'))).toEqual([])
+    expect(run([lasting(30, storm)], rule('signal: retry_rate, service: sh*'))).toHaveLength(1)
   })
 
   it('never overlaps another of its rule, and never resolves just after failures', () => {

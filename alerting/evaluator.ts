@@ -1,17 +1,13 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
-import { type Series, seriesKey } from '../model/series.ts'
-import { stableId } from '../model/stable-id.ts'
+import { trouble } from '../model/figures.ts'
+import { seriesKey } from '../model/series.ts'
 import type { TimeSeries } from '../model/time-series.ts'
-import type { Normal } from './normal.ts'
+import { advance, begin, LATE_MS, observe, reopen } from './lifecycle.ts'
+import { NORMAL_MS, type Normal } from './normal.ts'
 import type { AlertRecord } from './record.ts'
-import { type Rule, watches } from './rules.ts'
-import { type Reading, read, STRETCH_MS, startsFromNormal } from './signals.ts'
-
-/**
- * An attempt counts at the moment it started, but is reported when it ends, so windows this far back are read again.
- * Node's fetch waits five minutes for a response that never comes.
- */
-export const LATE_MS = 330_000
+import { appliesTo, type Rule } from './rules.ts'
+import { signalOf } from './signals/index.ts'
+import { type Reading, STRETCH_MS, type Window } from './signals/signal.ts'
 
 /** This long after an alert has ended, no window that is still read can reach back into it. */
 export const SETTLE_MS = LATE_MS + STRETCH_MS
@@ -20,22 +16,24 @@ export const SETTLE_MS = LATE_MS + STRETCH_MS
 export interface Snapshot {
   now: number
   /** In 10-second slots. Every series with an open alert is here, unless it had no traffic. */
-  tracks: readonly TimeSeries[]
-  normalOf(track: TimeSeries): Normal | undefined
+  figures: readonly TimeSeries[]
+  /** The normal for a window of this series that starts at this time. */
+  normalOf(figures: TimeSeries, windowStart: number): Normal | undefined
   /** How far back figures may have changed since the last evaluation: up to `LATE_MS`, and 0 over stored history. */
   lateMs: number
-  onReading?: ((track: TimeSeries, time: number, reading: Reading) => void) | undefined
+  wrongClockOf?(figures: TimeSeries): AlertRecord['wrongClock']
+  onReading?: ((figures: TimeSeries, time: number, reading: Reading) => void) | undefined
 }
 
 /** Decides when alerts begin and end. It has no clock and does no I/O, so live and past figures run the same code. */
 export class Evaluator {
-  /** The newest alert of each series and rule, by place and then by rule. */
+  /** The newest alert of each series and rule, by series and then by rule. */
   readonly #latest = new Map<string, Map<string, AlertRecord>>()
   readonly #open = new Set<AlertRecord>()
 
-  /** Carries on from stored alerts, oldest first. */
+  /** Carries on from stored alerts. */
   constructor(stored: readonly AlertRecord[] = []) {
-    for (const alert of stored) if (alert.state !== 'dropped') this.#remember(alert)
+    for (const alert of stored) if (alert.state !== 'dropped') this.remember(alert)
   }
 
   get open(): ReadonlySet<AlertRecord> {
@@ -46,18 +44,27 @@ export class Evaluator {
   evaluate(rules: readonly Rule[], snapshot: Snapshot): AlertRecord[] {
     const begun: AlertRecord[] = []
     for (const alert of this.#open) alert.noData = true
-    for (const track of snapshot.tracks) {
+    for (const figures of snapshot.figures) {
       for (const rule of rules) {
-        const alert = watches(rule, track.series) && this.#scan(rule, track, snapshot)
+        const alert = appliesTo(rule, figures.series) && this.#scan(rule, figures, snapshot)
         if (alert) begun.push(alert)
       }
     }
     for (const alert of this.#open) {
       const rule = rules.find(({ name, signal }) => name === alert.rule && signal === alert.signal)
-      advance(alert, rule && watches(rule, alert) ? rule : undefined, snapshot.now)
+      if (alert.endsAt === null) advance(alert, rule && appliesTo(rule, alert) ? rule : undefined, snapshot.now)
       if (alert.endsAt !== null) this.#open.delete(alert)
     }
     return begun
+  }
+
+  /** Takes an alert into account that was stored or found elsewhere. */
+  remember(alert: AlertRecord): void {
+    const alerts = this.#latest.get(seriesKey(alert)) ?? new Map<string, AlertRecord>()
+    const other = alerts.get(alert.rule)
+    if (alert.endsAt === null) this.#open.add(alert)
+    else if (other && (other.endsAt === null || other.lastBreachAt > alert.lastBreachAt)) return
+    this.#latest.set(seriesKey(alert), alerts.set(alert.rule, alert))
   }
 
   /** Lets go of an alert that has ended. */
@@ -67,107 +74,66 @@ export class Evaluator {
     if (alerts?.size === 0) this.#latest.delete(seriesKey(alert))
   }
 
-  #remember(alert: AlertRecord): void {
-    const alerts = this.#latest.get(seriesKey(alert)) ?? new Map<string, AlertRecord>()
-    this.#latest.set(seriesKey(alert), alerts.set(alert.rule, alert))
-    if (alert.endsAt === null) this.#open.add(alert)
-  }
-
   /** Reads each window that may have changed, oldest first. Reading one twice changes nothing. */
-  #scan(rule: Rule, track: TimeSeries, snapshot: Snapshot): AlertRecord | undefined {
+  #scan(rule: Rule, figures: TimeSeries, snapshot: Snapshot): AlertRecord | undefined {
     const { now, lateMs, onReading } = snapshot
-    const namesake = this.#latest.get(track.key)?.get(rule.name)
+    const signal = signalOf(rule.signal)
+    const namesake = this.#latest.get(figures.key)?.get(rule.name)
     const latest = namesake?.signal === rule.signal ? namesake : undefined
     const open = latest?.endsAt === null ? latest : undefined
     // What an earlier alert covered cannot start another.
     const coveredUntil = latest && !open ? (latest.clearSince ?? latest.lastBreachAt) : 0
     const earliest = Math.ceil(coveredUntil / BUCKET_MS)
     const oldest = Math.ceil((now - lateMs) / BUCKET_MS)
-    const normal = startsFromNormal(rule.signal) ? snapshot.normalOf(track) : undefined
     let alert = open
     if (alert && (alert.clearSince ?? 0) > (oldest - 1) * BUCKET_MS) alert.clearSince = null
+    const normalBefore = (slot: number): Normal | undefined =>
+      alert ? alert.normal : this.#normalBefore(slot * BUCKET_MS, figures, snapshot)
 
     for (let end = Math.max(oldest, earliest + 1); (end - 1) * BUCKET_MS < now; end++) {
       const time = Math.min(end * BUCKET_MS, now)
-      if (alert && time < alert.startsAt) continue
       // The open bucket comes on top of a whole window.
       const first = Math.floor((time - rule.windowMs) / BUCKET_MS)
-      const reading = read(rule, track, { first, end, earliest }, alert ? alert.normal : normal, alert !== undefined)
+      if ((alert && time < alert.startsAt) || figures.sum('attempts', first, end) === 0) continue
+      // An outage that has looked over is no evidence that a later flake is more than chance.
+      const clearSlot = alert?.state === 'pending' && alert.dueAt ? (alert.clearSince ?? 0) / BUCKET_MS : 0
+      const evidenceFrom = Math.max(earliest, Math.min(first, Math.floor(clearSlot)))
+      const window = { figures, first, end, earliest: evidenceFrom, normalBefore, hasAlert: alert !== undefined }
+      const reading = signal.read(window, rule)
       if (!reading) continue
-      onReading?.(track, time, reading)
-      if (!alert && reading.verdict === 'breach')
-        alert = begin(rule, track.series, time, reading.value, snapshot.normalOf(track))
+      onReading?.(figures, time, reading)
+      if (reading.verdict === 'breach') {
+        if (!alert && latest?.past && time - coveredUntil < rule.holdMs) alert = reopen(latest)
+        alert ??= {
+          ...begin(rule, figures.series, time, reading.value),
+          normal: reading.normal ?? normalBefore(first),
+          wrongClock: snapshot.wrongClockOf?.(figures),
+        }
+        noteBreach(alert, window)
+      }
       if (alert) observe(alert, rule, reading, time, now)
     }
     if (!alert || alert === open) return undefined
-    this.#remember(alert)
-    return alert
+    this.remember(alert)
+    return alert === latest ? undefined : alert
+  }
+
+  /** Once another rule has seen an outage begin, the normal is taken from before that. */
+  #normalBefore(time: number, figures: TimeSeries, { normalOf }: Snapshot): Normal | undefined {
+    for (const { endsAt, startsAt, normal } of this.#latest.get(figures.key)?.values() ?? []) {
+      if (startsAt < time && time - startsAt < NORMAL_MS && (endsAt ?? Infinity) > time) return normal
+    }
+    return normalOf(figures, time)
   }
 }
 
-function begin(rule: Rule, place: Series, time: number, value: number, normal: Normal | undefined): AlertRecord {
-  return {
-    ...place,
-    id: stableId(rule.name, rule.signal, seriesKey(place), Math.ceil(time / BUCKET_MS)),
-    rule: rule.name,
-    signal: rule.signal,
-    severity: rule.severity,
-    state: 'pending',
-    value,
-    worstValue: value,
-    threshold: rule.threshold,
-    normal,
-    startsAt: time,
-    firedAt: null,
-    endsAt: null,
-    resolution: null,
-    lastBreachAt: time,
-    lastDataAt: time,
-    clearSince: null,
-    noData: false,
-    leadingError: null,
-    incidentIds: [],
-    replayed: false,
-    settled: false,
-  }
-}
-
-function observe(alert: AlertRecord, rule: Rule, { verdict, value }: Reading, time: number, now: number): void {
-  alert.lastDataAt = Math.max(alert.lastDataAt, time)
-  alert.noData = time < now
-  const pending = alert.state === 'pending'
-  if (verdict !== 'breach') {
-    alert.clearSince = pending || verdict === 'healthy' ? (alert.clearSince ?? time) : null
-    return
-  }
-  if (pending && alert.clearSince !== null) alert.startsAt = time
-  alert.clearSince = null
-  alert.lastBreachAt = Math.max(alert.lastBreachAt, time)
-  alert.value = value
-  alert.threshold = rule.threshold
-  alert.worstValue = (rule.signal === 'quota_low' ? Math.min : Math.max)(alert.worstValue, value)
-  if (pending && time - alert.startsAt >= rule.forMs) {
-    alert.state = 'firing'
-    alert.firedAt = now
-  }
-  if (alert.firedAt === now) alert.firedValue = value
-}
-
-function advance(alert: AlertRecord, rule: Rule | undefined, now: number): void {
-  const end = (resolution: AlertRecord['resolution']): void => {
-    alert.state = alert.state === 'pending' ? 'dropped' : 'resolved'
-    alert.resolution = resolution
-    alert.endsAt = now
-  }
-  // An alert that late spans both began and ended is still seen firing once.
-  if (alert.firedAt === now) return
-  if (!rule) end('rule_removed')
-  else if (hasRecovered(alert, rule, now)) end('recovered')
-  else if (now - Math.max(alert.lastDataAt, alert.watchedSince ?? 0) >= rule.noDataMs) end('no_data')
-}
-
-function hasRecovered({ state, clearSince, lastDataAt }: AlertRecord, rule: Rule, now: number): boolean {
-  if (clearSince === null) return false
-  // Late spans may yet show that a pending alert's breach went on.
-  return state === 'pending' ? now - clearSince > LATE_MS : lastDataAt - clearSince >= rule.holdMs
+function noteBreach(alert: AlertRecord, { figures, first, end }: Window): void {
+  const [attempts, errors, retries] = [
+    figures.sum('attempts', first, end),
+    figures.sum('errors', first, end),
+    figures.sum('retries', first, end),
+  ]
+  alert.trouble = Math.max(alert.trouble ?? 0, trouble({ attempts, errors, retries }))
+  alert.longestMs = Math.max(alert.longestMs ?? 0, figures.longestMs(first, end))
+  if (retries > 0 || figures.sum('inferred', first, end) < attempts) alert.neverRetried = false
 }

@@ -18,7 +18,7 @@ export const STATUS_SAVE_MS = 15_000
 export const statusTable = new Table<EvaluatorStatus>('evaluator_status')
 
 export async function storedStatus(db: Database): Promise<EvaluatorStatus | undefined> {
-  return (await statusTable.find(db, sql`1`))[0]
+  return (await statusTable.find(db, sql`id = 'evaluator'`))[0]
 }
 
 export function healthOf(

@@ -1,8 +1,9 @@
 import { CallGraph, type Link } from '../model/call-graph.ts'
-import { groupBy } from '../model/lists.ts'
+import { DisjointSets } from '../model/disjoint-sets.ts'
+import { distinct, groupBy } from '../model/lists.ts'
 import { dependencyKey, edgeKey } from '../model/series.ts'
-import { stableId } from '../model/stable-id.ts'
-import { type AlertRecord, firedAtOf, incidentIdOf, isFiring } from './record.ts'
+import { likelyOrigin } from './origin.ts'
+import { type AlertRecord, derivedId, firedAtOf, incidentIdOf, isFiring } from './record.ts'
 
 /** The alerts of each incident, by its ID, in the order they fired. */
 export function byIncident(alerts: Iterable<AlertRecord>): Map<string, AlertRecord[]> {
@@ -13,52 +14,66 @@ export function byIncident(alerts: Iterable<AlertRecord>): Map<string, AlertReco
   )
 }
 
-/** Whether knowing the nested calls could join any of the firing alerts. */
+/** Whether knowing the nested calls could join any of these alerts. */
 export function couldBeLinked(alerts: readonly AlertRecord[]): boolean {
-  return [...groupBy(alerts.filter(isFiring), (alert) => alert.environment).values()].some(
-    (firing) => new Set(firing.map((alert) => incidentIdOf(alert) || dependencyKey(alert))).size > 1,
+  return [...groupBy(alerts, (alert) => alert.environment).values()].some(
+    (own) => new Set(own.map((alert) => incidentIdOf(alert) || dependencyKey(alert))).size > 1,
   )
 }
 
+export function isInIncident(alert: AlertRecord): boolean {
+  return alert.state === 'firing' || alert.state === 'resolved'
+}
+
 /**
- * Gives each firing alert an incident. Alerts that fire at the same time and share a dependency, or whose calls are
- * nested, share one. When that joins two incidents, the older keeps its ID and the other's ID leads to it.
+ * Gives each alert that has fired an incident. Alerts that overlap in time share one if they share a dependency, or if
+ * their calls are nested. When that joins two incidents, the older keeps its ID and the other's ID leads to it.
+ *
+ * @param arrivals The alerts that are new to the rest. Late spans may show that they overlap some that have ended.
  */
-export function assignIncidents(alerts: readonly AlertRecord[], links: readonly Link[]): void {
-  const firing = alerts.filter(isFiring)
-  const members = [...firing, ...alerts.filter((alert) => alert.state === 'resolved')]
-  const sets = new DisjointSets()
+export function assignIncidents(
+  alerts: readonly AlertRecord[],
+  links: readonly Link[],
+  arrivals: readonly AlertRecord[],
+): void {
+  const members = alerts.filter(isInIncident)
+  const graph = new CallGraph(links, members)
+  const edges = [...groupBy(members, edgeKey)]
+  const beneath = new Map(edges.map(([key, [alert]]) => [key, graph.beneath(alert as AlertRecord)]))
+  const sets = new DisjointSets<string>()
   for (const alert of members) if (incidentIdOf(alert)) sets.join(alert.id, `incident ${incidentIdOf(alert)}`)
+
+  const firing = members.filter(isFiring)
+  const firingEdges = new Set(firing.map(edgeKey))
   for (const alert of firing) {
     sets.join(alert.id, dependencyKey(alert))
     sets.join(alert.id, `edge ${edgeKey(alert)}`)
   }
-  const graph = new CallGraph(links, firing)
-  const edges = new Map(firing.map((alert) => [edgeKey(alert), alert]))
-  for (const alert of edges.values()) {
-    for (const inner of graph.beneath(alert)) if (edges.has(inner)) sets.join(alert.id, `edge ${inner}`)
+  for (const edge of firingEdges) {
+    for (const inner of beneath.get(edge) ?? []) if (firingEdges.has(inner)) sets.join(`edge ${edge}`, `edge ${inner}`)
+  }
+
+  const keyed = members.map((alert) => ({ alert, edge: edgeKey(alert), dependency: dependencyKey(alert) }))
+  const ended = keyed.filter(({ alert }) => !isFiring(alert))
+  const arrived = new Set(arrivals)
+  for (const one of keyed.filter(({ alert }) => arrived.has(alert))) {
+    for (const other of isFiring(one.alert) ? ended : keyed) {
+      if (!overlap(one.alert, other.alert)) continue
+      const nested = beneath.get(one.edge)?.has(other.edge) || beneath.get(other.edge)?.has(one.edge)
+      if (nested || one.dependency === other.dependency) sets.join(one.alert.id, other.alert.id)
+    }
   }
 
   for (const group of groupBy(members, (alert) => sets.find(alert.id)).values()) {
     group.sort((a, b) => firedAtOf(a) - firedAtOf(b) || a.id.localeCompare(b.id))
-    const known = [...new Set(group.flatMap((alert) => alert.incidentIds))]
-    const ids = known.length > 0 ? known : [stableId('incident', group[0]?.id ?? '')]
-    for (const alert of group) alert.incidentIds = ids
+    const known = distinct(group.flatMap((alert) => alert.incidentIds))
+    const incidentIds = known.length > 0 ? known : [derivedId(group[0] as AlertRecord, 'incident')]
+    const changing = group.some((alert) => isFiring(alert) || arrived.has(alert))
+    const origin = changing ? likelyOrigin(group, beneath, links) : group[0]?.origin
+    for (const alert of group) Object.assign(alert, { incidentIds, origin })
   }
 }
 
-class DisjointSets {
-  readonly #parents = new Map<string, string>()
-
-  find(item: string): string {
-    let root = item
-    for (let parent = this.#parents.get(root); parent !== undefined; parent = this.#parents.get(root)) root = parent
-    if (root !== item) this.#parents.set(item, root)
-    return root
-  }
-
-  join(one: string, other: string): void {
-    const [root, otherRoot] = [this.find(one), this.find(other)]
-    if (root !== otherRoot) this.#parents.set(root, otherRoot)
-  }
+function overlap(one: AlertRecord, other: AlertRecord): boolean {
+  return one.startsAt < (other.endsAt ?? Infinity) && other.startsAt < (one.endsAt ?? Infinity)
 }

@@ -1,14 +1,17 @@
 import type { Logger } from 'pino'
+import { distinct, groupBy } from '../model/lists.ts'
+import { HOUR_MS } from '../model/time.ts'
 import type { Store } from '../store/index.ts'
 import { ActiveAlerts } from './active-alerts.ts'
 import type { AlertingConfig } from './config.ts'
-import { storedDetails } from './details.ts'
+import type { Details } from './details.ts'
+import { extend, isSameOutage, type Replayed, ruleAndSeries } from './late-outages.ts'
 import type { Outbox } from './notifications/outbox.ts'
 import { planNotifications } from './notifications/plan.ts'
 import { type AlertRecord, isFiring } from './record.ts'
 import { activeSilences } from './silences.ts'
 import { LiveSnapshots } from './snapshots.ts'
-import { alertTable, unsettledAlerts } from './stored.ts'
+import { alertCondition, alertsOfIncidents, alertTable, unsettledAlerts } from './stored.ts'
 import { alertSummary } from './words.ts'
 
 /** A change of state is stored at once, and a mere change of value this often. */
@@ -18,112 +21,150 @@ interface Saved {
   at: number
   state: AlertRecord['state']
   essentials: string
-  lastBreachAt: number
+  values: string
 }
 
-function essentialsOf(alert: AlertRecord): string {
-  return JSON.stringify([alert.state, alert.incidentIds, alert.startsAt, alert.noData, alert.clearSince === null])
+function savedOf(alert: AlertRecord, at: number): Saved {
+  const { state, severity, incidentIds, origin, startsAt, endsAt, foundAt, noData, clearSince, leadingError } = alert
+  const essentials = [
+    state,
+    severity,
+    incidentIds,
+    origin,
+    startsAt,
+    endsAt,
+    foundAt,
+    noData,
+    !clearSince,
+    leadingError,
+  ]
+  return { at, state, essentials: JSON.stringify(essentials), values: `${alert.lastBreachAt} ${alert.worstValue}` }
 }
 
 /** Live evaluation: reads the figures, stores what changed, and only then queues what people must be told. */
 export class LiveEvaluation {
   readonly #store: Store
   readonly #outbox: Outbox
+  readonly #details: Details
   readonly #log: Logger
   readonly #snapshots: LiveSnapshots
   readonly #saved = new WeakMap<AlertRecord, Saved>()
-  #dependencies: AlertingConfig['dependencies'] = []
-  #activeAlerts: ActiveAlerts | undefined
+  #active: ActiveAlerts | undefined
+  #working: Promise<unknown> = Promise.resolve()
 
-  constructor(store: Store, outbox: Outbox, log: Logger) {
+  constructor(store: Store, outbox: Outbox, details: Details, log: Logger) {
     this.#store = store
     this.#outbox = outbox
+    this.#details = details
     this.#log = log
     this.#snapshots = new LiveSnapshots(store)
   }
 
   get firing(): AlertRecord[] {
-    return this.#activeAlerts?.open.filter(isFiring) ?? []
+    return this.#active?.open.filter(isFiring) ?? []
   }
 
   get idle(): boolean {
-    return this.#activeAlerts?.alerts.size === 0
+    return this.#active?.alerts.size === 0
   }
 
-  async tick(config: AlertingConfig, now: number): Promise<void> {
-    this.#dependencies = config.dependencies
-    const activeAlerts = this.#activeAlerts ?? (await this.#load(config, now))
-    this.#activeAlerts = activeAlerts
-    const snapshot = await this.#snapshots.take(config.rules, activeAlerts.open, now)
-    try {
-      await activeAlerts.step(config.rules, snapshot)
-      await this.#save(activeAlerts, now)
-      await this.#notify(activeAlerts, config, now)
-      activeAlerts.prune(now)
-    } catch (error) {
-      // What was not stored did not happen: the next tick starts from the database.
-      this.#activeAlerts = undefined
-      throw error
-    }
+  tick(config: AlertingConfig, now: number): Promise<void> {
+    return this.#change(config, now, async (active) => {
+      await active.step(config.rules, await this.#snapshots.take(config.rules, active.open, now))
+    })
+  }
+
+  /** Takes in what a replay of late spans has found. An outage that is already known gets no second alert. */
+  adopt({ alerts, links }: Replayed, config: AlertingConfig, now: number): Promise<void> {
+    return this.#change(config, now, async (active) => {
+      const stored = await this.#storedAround(alerts, active)
+      const known = groupBy([...active.alerts, ...stored], ruleAndSeries)
+      const arrivals = alerts.flatMap((found) => {
+        const same = known.get(ruleAndSeries(found))?.find((one) => one.state !== 'dropped' && isSameOutage(one, found))
+        if (!same) return [found]
+        return extend(same, found, now) ? [same] : []
+      })
+      if (arrivals.length === 0) return
+      active.adopt(arrivals, stored, links)
+      await this.#outbox.load([...active.alerts])
+    })
   }
 
   /** Hands over: the next tick starts from the database. */
   async release(): Promise<void> {
-    this.#activeAlerts = undefined
+    await this.#working
+    this.#active = undefined
     await this.#outbox.stop()
   }
 
+  /** Changes are made one at a time. */
+  #change(config: AlertingConfig, now: number, change: (active: ActiveAlerts) => Promise<void>): Promise<void> {
+    const work = this.#working.then(async () => {
+      const active = this.#active ?? (await this.#load(config, now))
+      this.#active = active
+      try {
+        await change(active)
+        await this.#save(active, now)
+        await this.#plan(active, config, now)
+        await this.#outbox.deliver(config.channels, [...active.alerts])
+        active.prune(now)
+      } catch (error) {
+        // What was not stored did not happen: the next tick starts from the database.
+        this.#active = undefined
+        throw error
+      }
+    })
+    this.#working = work.catch(() => {})
+    return work
+  }
+
   async #load(config: AlertingConfig, now: number): Promise<ActiveAlerts> {
-    const db = this.#store.alerting
-    const stored = await unsettledAlerts(db)
+    const stored = await unsettledAlerts(this.#store.reads)
     this.#snapshots.reset()
     for (const alert of stored) {
-      this.#markSaved(alert, now)
+      this.#saved.set(alert, savedOf(alert, now))
       if (alert.endsAt !== null) continue
-      // While nobody was watching, neither silence nor health can be counted.
-      alert.watchedSince = now
+      // While nobody was looking, neither silence nor health can be counted.
+      alert.resumedAt = now
       if (isFiring(alert)) alert.clearSince = null
     }
-    const onError = (err: unknown): void => this.#log.warn({ err }, "Could not read an alert's details")
-    const activeAlerts = new ActiveAlerts(
-      storedDetails(this.#store, db, () => this.#dependencies, onError),
-      stored,
-    )
+    const active = new ActiveAlerts(this.#details, stored)
     await this.#outbox.load(stored)
     // A crash may have come between storing an alert and queueing its notifications.
-    await this.#notify(activeAlerts, config, now)
-    return activeAlerts
+    await this.#plan(active, config, now)
+    return active
   }
 
-  async #save(activeAlerts: ActiveAlerts, now: number): Promise<void> {
-    const changed = [...activeAlerts.alerts].filter((alert) => {
-      const saved = this.#saved.get(alert)
-      if (saved?.essentials !== essentialsOf(alert)) return true
-      return saved.lastBreachAt !== alert.lastBreachAt && now - saved.at >= VALUE_SAVE_MS
+  /** The whole incidents that are stored for about the time of these alerts, less those that are active. */
+  async #storedAround(alerts: readonly AlertRecord[], active: ActiveAlerts): Promise<AlertRecord[]> {
+    const from = alerts.reduce((least, { startsAt }) => Math.min(least, startsAt), Infinity) - HOUR_MS
+    const to = alerts.reduce((most, { lastDataAt }) => Math.max(most, lastDataAt), 0) + HOUR_MS
+    const near = await alertTable.find(this.#store.reads, alertCondition({ from, to, filter: {} }))
+    const whole = await alertsOfIncidents(this.#store.reads, distinct(near.flatMap(({ incidentIds }) => incidentIds)))
+    const activeIds = new Set([...active.alerts].map(({ id }) => id))
+    return whole.filter(({ id }) => !activeIds.has(id))
+  }
+
+  async #save(active: ActiveAlerts, now: number): Promise<void> {
+    const changed = [...active.alerts].filter((alert) => {
+      const [saved, current] = [this.#saved.get(alert), savedOf(alert, now)]
+      if (saved?.essentials !== current.essentials) return true
+      return saved.values !== current.values && now - saved.at >= VALUE_SAVE_MS
     })
-    await alertTable.save(this.#store.alerting, changed)
+    await alertTable.save(this.#store.reads, changed)
     for (const alert of changed) {
-      const { id, rule, state, incidentIds } = alert
+      const { id, rule, state, incidentIds, past } = alert
       if (incidentIds.length > 0 && state !== this.#saved.get(alert)?.state) {
-        this.#log.info({ id, rule, incident: incidentIds[0] }, `Alert ${state}: ${alertSummary(alert)}`)
+        const news = past ? 'found after it was over' : state
+        this.#log.info({ id, rule, incident: incidentIds[0] }, `Alert ${news}: ${alertSummary(alert)}`)
       }
-      this.#markSaved(alert, now)
+      this.#saved.set(alert, savedOf(alert, now))
     }
   }
 
-  #markSaved(alert: AlertRecord, at: number): void {
-    this.#saved.set(alert, {
-      at,
-      state: alert.state,
-      essentials: essentialsOf(alert),
-      lastBreachAt: alert.lastBreachAt,
-    })
-  }
-
-  async #notify({ alerts, open }: ActiveAlerts, config: AlertingConfig, now: number): Promise<void> {
-    const silences =
-      open.length > 0 && config.channels.length > 0 ? await activeSilences(this.#store.alerting, now) : []
+  async #plan({ alerts }: ActiveAlerts, config: AlertingConfig, now: number): Promise<void> {
+    if (alerts.size === 0 || config.channels.length === 0) return
+    const silences = await activeSilences(this.#store.reads, Math.max(now, Date.now()))
     await this.#outbox.add(planNotifications(alerts, this.#outbox.known, silences, config, now))
-    await this.#outbox.deliver(config.channels, [...alerts])
   }
 }

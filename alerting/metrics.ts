@@ -30,7 +30,7 @@ export function alertingMetrics(registry: Registry): AlertingMetrics {
     ),
     firing: new Gauge({ ...named('alerts_firing', 'Alerts that are firing.'), labelNames: ['severity'] }),
     notifications: new Counter({
-      ...named('notifications_total', 'Notifications that were delivered, or failed for good.'),
+      ...named('notifications_total', 'Notifications that were delivered, failed for good or were withdrawn.'),
       labelNames: ['channel', 'result'],
     }),
     failedAttempts: new Counter({

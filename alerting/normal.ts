@@ -11,24 +11,29 @@ export type Share = keyof Normal
 
 export const NORMAL_COUNTS = ['attempts', 'retries', 'errors', 'class:permanent'] as const
 
-/** The newest minutes are left out, so that a jump does not become its own normal. */
-const GAP_MS = 2 * MINUTE_MS
-const LENGTH_MS = 60 * MINUTE_MS
+/** A series that usually fails more often than this has no normal worth returning to. */
+export const WORST_NORMAL = 0.2
+
+/** The time just before a window is left out, so that the beginning of a jump does not become its normal. */
+const GAP_MS = 90_000
+export const NORMAL_MS = 60 * MINUTE_MS
 const MIN_ATTEMPTS = 100
 
-export function normalRange(now: number): { from: number; to: number } {
-  const to = floorTo(now, MINUTE_MS) - GAP_MS
-  return { from: to - LENGTH_MS, to }
+/** Where the normal of a window that starts at this time is taken from. */
+export function normalRange(windowStart: number): { from: number; to: number } {
+  const to = floorTo(windowStart - GAP_MS, MINUTE_MS)
+  return { from: to - NORMAL_MS, to }
 }
 
-/** Undefined for a series that is too new or too quiet to have a normal. */
-export function normalOf(attempts: number, retries: number, errors: number, permanent: number): Normal | undefined {
+/** Undefined for a series that was too new or too quiet then to have a normal. */
+export function normalBefore(figures: TimeSeries, windowStart: number): Normal | undefined {
+  const { from, to } = normalRange(windowStart)
+  const sum = (count: Count): number => figures.sum(count, from / figures.grid.stepMs, to / figures.grid.stepMs)
+  const attempts = sum('attempts')
   if (attempts < MIN_ATTEMPTS) return undefined
-  return { retries: retries / attempts, errors: errors / attempts, 'class:permanent': permanent / attempts }
-}
-
-export function normalAt(track: TimeSeries, now: number): Normal | undefined {
-  const { from, to } = normalRange(now)
-  const sum = (count: Count): number => track.sum(count, from / track.grid.stepMs, to / track.grid.stepMs)
-  return normalOf(sum('attempts'), sum('retries'), sum('errors'), sum('class:permanent'))
+  return {
+    retries: sum('retries') / attempts,
+    errors: sum('errors') / attempts,
+    'class:permanent': sum('class:permanent') / attempts,
+  }
 }

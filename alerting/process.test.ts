@@ -79,7 +79,7 @@ it.skipIf(!outsideProgram('python3'))(
 )
 
 it('reloads on SIGHUP, and keeps the old rules when the new file is bad', async () => {
-  const { path, serve } = setUp('rules:\n  - { name: first, signal: retry_rate }\n')
+  const { path, serve } = setUp('rules:\n  - { name: first, signal: retry_rate }\nbuiltInRules: false')
   const service = await serve()
   const reload = (yaml: string) => {
     writeFileSync(path, yaml)
@@ -99,7 +99,7 @@ it('reloads on SIGHUP, and keeps the old rules when the new file is bad', async 
     expect([await command.exited, command.output().slice(0, fault.length)]).toEqual([1, fault])
   }
 
-  await reload('rules:\n  - { name: second, signal: error_rate }\n').toMatchObject({
+  await reload('rules:\n  - { name: second, signal: error_rate }\nbuiltInRules: false').toMatchObject({
     rules: [{ name: 'second' }],
     evaluator: { configError: null },
   })

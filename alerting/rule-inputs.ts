@@ -1,71 +1,90 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
+import { distinct } from '../model/lists.ts'
+import type { Range } from '../model/range.ts'
 import type { Series } from '../model/series.ts'
+import { MINUTE_MS } from '../model/time.ts'
 import { type Column, gridOf, type TimeSeries } from '../model/time-series.ts'
-import type { Database } from '../store/database.ts'
 import type { Store } from '../store/index.ts'
-import { readTimeSeries, type Selection, type TimeSeriesQuery } from '../store/read/time-series.ts'
-import { seriesCondition } from '../store/series.ts'
-import { or, sql } from '../store/sql.ts'
+import { seriesPatternSql } from '../store/patterns.ts'
+import { columnSql, readTimeSeries, type Selection, type TimeSeriesQuery } from '../store/read/time-series.ts'
+import { edgeCondition } from '../store/series.ts'
+import { and, or, type Sql, sql } from '../store/sql.ts'
+import { NORMAL_COUNTS, normalRange } from './normal.ts'
 import type { Rule } from './rules.ts'
-import type { Signal } from './schema.ts'
-import { STRETCH_MS } from './signals.ts'
+import { signalOf } from './signals/index.ts'
+import { STRETCH_MS } from './signals/signal.ts'
 
-const COLUMNS: Record<Signal, Column[]> = {
-  retry_rate: ['retries', 'errors', 'stop:quota'],
-  retry_rate_jump: ['retries', 'errors', 'stop:quota'],
-  error_rate: ['errors'],
-  permanent_error_jump: ['class:permanent'],
-  quota_low: ['quotaLevel', 'errors'],
-  quota_exhausted: ['errors', 'stop:quota'],
-}
+const ALWAYS_READ: Column[] = ['attempts', 'errors', 'retries', 'inferred']
 
-/** The tracks that these rules watch: by edge, by operation, or both. */
-export async function readRuleInputs(
+type Query = Omit<TimeSeriesQuery, 'by' | 'where'> & { where?: Sql | undefined }
+
+/** The time series that these rules apply to: by edge, by operation, or both. */
+export async function readForRules(
   store: Store,
-  db: Database,
   rules: readonly Rule[],
-  queryOf: (rules: Rule[]) => Omit<TimeSeriesQuery, 'by' | 'where'>,
+  queryOf: (rules: Rule[]) => Query,
 ): Promise<TimeSeries[]> {
   const reads = (['edge', 'operation'] as const).map((by) => {
     const own = rules.filter((rule) => rule.perOperation === (by === 'operation'))
     if (own.length === 0) return []
-    return readTimeSeries(store, db, {
-      ...queryOf(own),
-      by,
-      where: or(own.map((rule) => seriesCondition(rule.filter))),
-    })
+    const { where = sql`1`, ...query } = queryOf(own)
+    const applies = or(own.map((rule) => seriesPatternSql(rule.filter)))
+    return readTimeSeries(store, store.reads, { ...query, by, where: and([where, applies]) })
   })
   return (await Promise.all(reads)).flat()
 }
 
+/** How long before its end a window of these rules can start. */
+export function reachOf(rules: readonly Rule[]): number {
+  return Math.max(0, ...rules.map((rule) => Math.max(rule.windowMs, rule.ignoreNoise ? STRETCH_MS : 0)))
+}
+
+interface WindowOptions {
+  /** Read only the series that could raise an alert, and those of these open ones. */
+  open?: readonly Series[]
+  where?: Sql
+  /** Whether the newest attempts may still be under way, so that it matters how long attempts take. */
+  live?: boolean
+}
+
 /** What the rules need in order to judge every window that ends in the range. */
-export function windowsQuery(
+export function readWindows(
+  store: Store,
   rules: readonly Rule[],
-  from: number,
-  to: number,
-): Pick<TimeSeriesQuery, 'grid' | 'columns'> {
-  const reachMs = Math.max(...rules.map((rule) => Math.max(rule.windowMs, rule.ignoreNoise ? STRETCH_MS : 0)))
-  return {
-    grid: gridOf(from - reachMs, to, BUCKET_MS),
-    columns: [...new Set<Column>(['attempts', ...rules.flatMap((rule) => COLUMNS[rule.signal])])],
-  }
+  { from, to }: Range,
+  { open, where, live }: WindowOptions = {},
+): Promise<TimeSeries[]> {
+  return readForRules(store, rules, (own) => ({
+    grid: gridOf(from - reachOf(own), to, BUCKET_MS),
+    columns: distinct([
+      ...ALWAYS_READ,
+      ...own.flatMap(({ signal }) => signalOf(signal).columns),
+      ...(live ? (['longestMs'] as const) : []),
+    ]),
+    where,
+    ...(open && { only: couldAlert(own, open) }),
+  }))
 }
 
-/** The rollup columns whose share of the attempts each signal measures. */
-const COUNTED = {
-  retry_rate: sql`attempts - calls`,
-  retry_rate_jump: sql`attempts - calls`,
-  error_rate: sql`errors`,
-  permanent_error_jump: sql`class_permanent`,
+/** The minutes that make the normals of those windows, for these series or for all. */
+export async function readNormalMinutes(
+  store: Store,
+  rules: readonly Rule[],
+  { from, to }: Range,
+  series?: readonly Series[],
+): Promise<TimeSeries[]> {
+  if (series?.length === 0) return []
+  const grid = gridOf(normalRange(from - reachOf(rules)).from, normalRange(to).to, MINUTE_MS)
+  return readForRules(store, rules, () => ({ grid, columns: NORMAL_COUNTS, where: series && edgeCondition(series) }))
 }
 
-/** A window can only be past a threshold if one of its rows is, so most places need not be read at all. */
-export function couldAlert(rules: readonly Rule[], open: readonly Series[]): Selection {
+/** A window can only be past a threshold if one of its buckets is, so most series need not be read at all. */
+function couldAlert(rules: readonly Rule[], open: readonly Series[]): Selection {
   const signs = rules.map(({ signal, threshold }) => {
-    if (signal === 'quota_exhausted') return sql`stop_quota > 0`
-    // Tracks round the level.
-    if (signal === 'quota_low') return sql`ifNull(quota_level < ${threshold + 0.0001}, 0)`
-    return sql`(${COUNTED[signal]}) / attempts > ${threshold}`
+    const sign = signalOf(signal).sign(threshold)
+    if ('quotaBelow' in sign) return sql`${columnSql('quotaLevel')} < ${sign.quotaBelow}`
+    return sql`${columnSql(sign.count)} / ${columnSql('attempts')} > ${sign.shareAbove}`
   })
-  return { score: or(signs), additive: false, always: open }
+  const once = new Map(signs.map((sign) => [sign.text, sign]))
+  return { score: or([...once.values()]), additive: false, always: open }
 }

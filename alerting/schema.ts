@@ -1,20 +1,17 @@
 import { z } from 'zod'
 import { edgeFields, optionalSeriesFields, rangeFields, timeSchema } from '../model/schema.ts'
-
-export const SIGNALS = [
-  'retry_rate',
-  'retry_rate_jump',
-  'error_rate',
-  'permanent_error_jump',
-  'quota_low',
-  'quota_exhausted',
-] as const
-export type Signal = (typeof SIGNALS)[number]
+import { SIGNALS } from './signals/index.ts'
 
 export const SEVERITIES = ['critical', 'warning'] as const
 export type Severity = (typeof SEVERITIES)[number]
 
 export const ALERT_STATES = ['pending', 'firing', 'resolved'] as const
+
+const originSchema = z.object({
+  dependency: z.string(),
+  service: z.string().nullable().describe('The service that answers there, if it is known.'),
+})
+export type Origin = z.infer<typeof originSchema>
 
 export const alertSchema = z
   .object({
@@ -25,14 +22,15 @@ export const alertSchema = z
     state: z.enum(ALERT_STATES),
     ...edgeFields,
     operation: z.string().nullable().describe('Null unless the rule is per operation.'),
+    team: z.string().nullable().describe('The team that owns the calling service now.'),
     value: z
       .number()
       .describe('At the last breach: a share from 0 to 1, its rise for the jump signals, calls for quota_exhausted.'),
-    worstValue: z.number(),
+    worstValue: z.number().describe('The worst value so far, which the summary gives.'),
     threshold: z.number(),
     normal: z.number().nullable().describe("The series' usual share, for the two jump signals."),
     summary: z.string().describe('One sentence: what and where.'),
-    leadingError: z.string().nullable(),
+    leadingError: z.string().nullable().describe('The commonest error of its latest breach.'),
     startsAt: timeSchema.describe('When the rule was first breached.'),
     firedAt: timeSchema.nullable(),
     endsAt: timeSchema.nullable(),
@@ -40,12 +38,15 @@ export const alertSchema = z
     noData: z.boolean().describe('The series has gone quiet, so its health is unknown.'),
     silencedBy: z.array(z.string()).describe('IDs of the silences that cover it now.'),
     incidentId: z.string().nullable().describe('Null while pending.'),
+    origin: originSchema.nullable().describe("The dependency that its incident's alerts point to."),
+    past: z.boolean().describe('It was over by the time that Retrylens could know, so it paged nobody.'),
+    note: z.string().nullable().describe('Why it is only a warning, or whose wrong clock was corrected for.'),
   })
   .meta({ id: 'Alert' })
 export type Alert = z.infer<typeof alertSchema>
 
 export const alertListSchema = z.object({
-  alerts: z.array(alertSchema).describe('Firing, then pending, then resolved; newest first in each.'),
+  alerts: z.array(alertSchema).describe('Firing and pending ones, worst first; then resolved ones, newest first.'),
   truncated: z.boolean(),
 })
 export type AlertList = z.infer<typeof alertListSchema>
@@ -64,19 +65,20 @@ const ruleSchema = z
     severity: z.enum(SEVERITIES),
     ...optionalSeriesFields,
     perOperation: z.boolean(),
-    channels: z.array(z.string()).describe('Names of the channels that it goes to.'),
+    channels: z.array(z.string()).describe('Names of the channels that it can go to.'),
+    namesChannels: z.boolean().describe('If not, each alert goes to its team and to the channels of no team.'),
     builtIn: z.boolean(),
     description: z.string().describe('The condition in words and, for a built-in rule, the reason for it.'),
   })
   .meta({ id: 'Rule' })
 export type RuleView = z.infer<typeof ruleSchema>
 
-export const CHANNEL_TYPES = ['webhook', 'slack', 'pagerduty', 'alertmanager'] as const
-
 const channelSchema = z.object({
   name: z.string(),
-  type: z.enum(CHANNEL_TYPES),
+  type: z.string().describe('As in the configuration file.'),
+  teams: z.array(z.string()).describe('The teams that name it. With none, it gets every alert.'),
   pending: z.number().describe('Notifications that wait for delivery.'),
+  dropped: z.number().describe('Notifications that were given up in the last 24 hours.'),
   lastDeliveredAt: timeSchema.nullable(),
   lastError: z.string().nullable().describe('Why the newest delivery that was tried has not arrived.'),
 })
@@ -98,7 +100,10 @@ export const ruleListSchema = z.object({
 })
 export type RuleList = z.infer<typeof ruleListSchema>
 
-const label = z.string().max(1000).optional()
+const atMost = (length: number): z.ZodString =>
+  z.string('must be text').max(length, `must be at most ${length} characters`)
+
+const label = atMost(1000).optional()
 
 const matchersSchema = z.strictObject({
   rule: label,
@@ -112,9 +117,9 @@ const matchersSchema = z.strictObject({
 export type Matchers = z.infer<typeof matchersSchema>
 
 export const newSilenceSchema = z.strictObject({
-  matchers: matchersSchema.describe('At least one. An alert must equal them all.'),
-  comment: z.string().trim().min(1).max(2000),
-  createdBy: z.string().max(200).optional(),
+  matchers: matchersSchema.describe('At least one. An alert must match them all. In a name, * stands for any text.'),
+  comment: atMost(2000).trim().min(1, 'must not be empty'),
+  createdBy: atMost(200).optional(),
   duration: z.string().optional().describe('Such as 2h. Give this or endsAt.'),
   endsAt: z.iso.datetime({ offset: true }).optional(),
 })
@@ -129,6 +134,8 @@ export const silenceSchema = z
     startsAt: timeSchema,
     endsAt: timeSchema,
     state: z.enum(['active', 'expired']),
+    matches: z.number().describe('How many open alerts it covers now.'),
+    hint: z.string().nullable().describe('Why it may not match what was meant.'),
   })
   .meta({ id: 'Silence' })
 export type Silence = z.infer<typeof silenceSchema>
@@ -144,7 +151,7 @@ export const testResultSchema = z.object({
 export type TestResult = z.infer<typeof testResultSchema>
 
 /** A rule as the YAML file has it. Whatever is left out takes its default. */
-export type DraftRule = Pick<RuleView, 'signal'> & Partial<Omit<RuleView, 'builtIn' | 'description'>>
+export type DraftRule = Pick<RuleView, 'signal'> & Partial<Omit<RuleView, 'builtIn' | 'description' | 'namesChannels'>>
 export interface BacktestRequest {
   rule: DraftRule
   /** Default: the last 24 hours. */
@@ -156,6 +163,7 @@ export const backtestSchema = z.object({
   ...rangeFields,
   rule: ruleSchema,
   yaml: z.string().describe('The rule, to paste into the configuration file.'),
+  replaces: z.boolean().describe('Whether it takes the place of a rule of its name. Otherwise it adds to the rules.'),
   alerts: z.array(alertSchema).describe('What would have fired, oldest first.'),
   truncated: z.boolean(),
   incidents: z.array(

@@ -3,7 +3,8 @@ import type { Database } from '../store/database.ts'
 import { Table } from '../store/records.ts'
 import { seriesCondition } from '../store/series.ts'
 import { and, type Sql, sql } from '../store/sql.ts'
-import type { AlertRecord } from './record.ts'
+import { type AlertRecord, worstFirst } from './record.ts'
+import type { Alert } from './schema.ts'
 
 export const alertTable = new Table<AlertRecord>('alerts', (alert) => ({
   state: alert.state,
@@ -21,6 +22,10 @@ export function unsettledAlerts(db: Database): Promise<AlertRecord[]> {
   return alertTable.find(db, sql`NOT settled AND state != 'dropped'`, sql`ORDER BY starts_ms, id`)
 }
 
+export function openAlerts(db: Database, filter: SeriesFilter = {}): Promise<AlertRecord[]> {
+  return alertTable.find(db, sql`ends_ms = 0 AND ${alertCondition({ from: 0, to: Number.MAX_SAFE_INTEGER, filter })}`)
+}
+
 export interface AlertQuery {
   from: number
   to: number
@@ -35,6 +40,27 @@ export function alertCondition({ from, to, filter }: AlertQuery): Sql {
     seriesCondition(edge),
     ...(operation === undefined ? [] : [sql`operation IN ['', ${operation}]`]),
   ])
+}
+
+export interface AlertListQuery extends AlertQuery {
+  state?: Alert['state'] | undefined
+  limit: number
+}
+
+/** Firing alerts, then pending ones, each worst first; then resolved ones, newest first. */
+export async function findAlerts(db: Database, query: AlertListQuery): Promise<AlertRecord[]> {
+  const { state, limit } = query
+  const within = and([alertCondition(query), state === undefined ? sql`1` : sql`state = ${state}`])
+  const [open, resolved] = await Promise.all([
+    state === 'resolved' ? [] : alertTable.find(db, sql`${within} AND ends_ms = 0`),
+    state === 'firing' || state === 'pending'
+      ? []
+      : alertTable.find(db, sql`${within} AND ends_ms > 0`, sql`ORDER BY starts_ms DESC, id LIMIT ${limit}`),
+  ])
+  open.sort((a, b) => a.state.localeCompare(b.state) || worstFirst(a, b))
+  // One may have ended between the two queries.
+  const ended = new Set(resolved.map(({ id }) => id))
+  return [...open.filter(({ id }) => !ended.has(id)), ...resolved].slice(0, limit)
 }
 
 export interface IncidentIdQuery extends AlertQuery {

@@ -1,13 +1,17 @@
+import { type Team, teamOf } from '../model/teams.ts'
 import { stringifyDuration, timeOrNull, toRfc3339 } from '../model/time.ts'
-import type { Channel } from './notifications/channel-config.ts'
 import type { AlertRecord } from './record.ts'
-import { goesTo, type Rule } from './rules.ts'
+import { channelsOfRule, type Recipients } from './routing.ts'
+import type { Rule } from './rules.ts'
 import type { Alert, RuleView } from './schema.ts'
-import { baseline } from './signals.ts'
 import { covers, type SilenceRecord } from './silences.ts'
-import { alertSummary, ruleDescription } from './words.ts'
+import { alertNote, alertSummary, baselineOf, ruleDescription } from './words.ts'
 
-export function alertView(alert: AlertRecord, silences: readonly SilenceRecord[] = []): Alert {
+export function alertView(
+  alert: AlertRecord,
+  silences: readonly SilenceRecord[] = [],
+  teams: readonly Team[] = [],
+): Alert {
   const open = alert.endsAt === null
   return {
     id: alert.id,
@@ -19,10 +23,11 @@ export function alertView(alert: AlertRecord, silences: readonly SilenceRecord[]
     service: alert.service,
     dependency: alert.dependency,
     operation: alert.operation,
+    team: teamOf(teams, alert.service)?.name ?? null,
     value: alert.value,
     worstValue: alert.worstValue,
     threshold: alert.threshold,
-    normal: baseline(alert.signal, alert.normal),
+    normal: baselineOf(alert),
     summary: alertSummary(alert),
     leadingError: alert.leadingError,
     startsAt: toRfc3339(alert.startsAt),
@@ -32,10 +37,13 @@ export function alertView(alert: AlertRecord, silences: readonly SilenceRecord[]
     noData: open ? alert.noData : alert.resolution === 'no_data',
     silencedBy: open ? silences.filter((silence) => covers(silence, alert)).map(({ id }) => id) : [],
     incidentId: alert.incidentIds[0] ?? null,
+    origin: alert.origin ?? null,
+    past: alert.past ?? false,
+    note: alertNote(alert),
   }
 }
 
-export function ruleView(rule: Rule, channels: readonly Channel[]): RuleView {
+export function ruleView(rule: Rule, recipients: Recipients = { channels: [], teams: [] }): RuleView {
   return {
     name: rule.name,
     signal: rule.signal,
@@ -49,8 +57,9 @@ export function ruleView(rule: Rule, channels: readonly Channel[]): RuleView {
     severity: rule.severity,
     ...rule.filter,
     perOperation: rule.perOperation,
-    channels: channels.filter((channel) => goesTo(channel, rule.channels, rule.severity)).map(({ name }) => name),
-    builtIn: rule.reason !== undefined,
+    channels: channelsOfRule(rule, recipients),
+    namesChannels: rule.channels !== undefined,
+    builtIn: rule.builtIn,
     description: ruleDescription(rule),
   }
 }

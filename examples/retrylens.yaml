@@ -6,7 +6,7 @@ publicUrl: https://retrylens.example.com
 traceUrl: https://jaeger.example.com/trace/{traceId}
 
 channels:
-  - name: team-chat
+  - name: payments-chat
     type: slack
     url: ${SLACK_WEBHOOK_URL}
   - name: on-call
@@ -18,9 +18,18 @@ channels:
     url: https://ops.example.com/hooks/retrylens
     secret: ${HOOK_SECRET}
 
-# Keep the six built-in rules beside those below.
-builtInRules: true
+# A team's channels get the alerts of its services. The other channels get everything.
+teams:
+  - name: payments
+    services: ['pay-*', billing]
+    channels: [payments-chat]
 
+# Which service answers at a host, where the name does not say.
+dependencies:
+  - name: pay-api
+    hosts: [payments, 'payments-lb.internal:8443']
+
+# These add to the six built-in rules.
 rules:
   # A rule with a built-in rule's name replaces it.
   - name: quota-low
@@ -38,4 +47,4 @@ rules:
     for: 2m
     minAttempts: 200
     severity: warning
-    channels: [team-chat]
+    channels: [payments-chat]

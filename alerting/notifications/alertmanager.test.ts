@@ -48,7 +48,7 @@ it.skipIf(!program)('fires and resolves in a real Alertmanager, and reminds one 
     rules: [{ name: errors, signal: error_rate, hold: 10s }]`
   const start = Date.now() - 3 * MINUTE
   await rig.record({ from: start, to: start + MINUTE, failing: 10, environment: 'prod' })
-  await rig.evaluator(config).evaluate()
+  await rig.evaluator(config).run(start + MINUTE, start + MINUTE)
 
   const labels = {
     alertname: 'errors',

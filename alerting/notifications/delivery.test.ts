@@ -1,42 +1,24 @@
 import { Webhook } from 'standardwebhooks'
-import { afterAll, afterEach, beforeAll, beforeEach, expect, it } from 'vitest'
-import { raw, sql } from '../../store/sql.ts'
-import { MINUTE, type Rig, SECOND, startRig } from '../test/rig.ts'
-import { type Receiver, SECRET, SOON, startReceiver } from './test/receiver.ts'
+import { expect, it } from 'vitest'
+import { MINUTE, SECOND } from '../test/rig.ts'
+import { SECRET, SOON } from './test/receiver.ts'
+import {
+  actionsAt,
+  channels,
+  configFor,
+  drained,
+  hook,
+  labelsAt,
+  outage,
+  pager,
+  receiver,
+  rig,
+  slack,
+  typesAt,
+  useChannels,
+} from './test/scene.ts'
 
-let rig: Rig
-let receiver: Receiver
-beforeAll(async () => {
-  rig = await startRig()
-})
-beforeEach(async () => {
-  receiver = await startReceiver()
-})
-afterEach(async () => {
-  await receiver.close()
-  await rig.stopEvaluators()
-  for (const table of ['alerts', 'notifications'])
-    await rig.service.store.upkeep.command(sql`TRUNCATE TABLE ${raw(table)}`)
-})
-afterAll(() => rig.stop())
-
-const hook = (name: string) => `{ name: ${name}, type: webhook, url: '${receiver.url}/${name}', secret: ${SECRET} }`
-const slack = () => `{ name: slack, type: slack, url: '${receiver.url}/slack' }`
-const pager = () => `{ name: pager, type: pagerduty, url: '${receiver.url}/pager', routingKey: key-0123 }`
-const configFor = (...channels: string[]) =>
-  `publicUrl: https://retrylens.example\nchannels: [${channels}]\nrules: [{ name: errors, signal: error_rate }]`
-
-const channels = async () => (await rig.service.get('/api/v1/rules')).channels
-const drained = () => expect.poll(async () => (await channels()).every(({ pending }) => pending === 0), SOON).toBe(true)
-const typesAt = (path: string) => receiver.accepted(path).map(({ json }) => json.type)
-
-async function outage(more = {}, start = rig.freshTime()) {
-  await rig.record(
-    { from: start, to: start + MINUTE, failing: 10, perSecond: 2, ...more },
-    { from: start + MINUTE, to: start + 5 * MINUTE, perSecond: 1, ...more },
-  )
-  return { firing: start + 30 * SECOND, over: start + 5 * MINUTE }
-}
+useChannels()
 
 it('signs a webhook as Standard Webhooks asks, and does not send it again after a restart', async () => {
   const { firing, over } = await outage()
@@ -188,4 +170,91 @@ it('sends a test notification, follows no redirect, and reveals no URL or secret
   ])
   expect((await rig.request('POST', 'channels/none/test')).status).toBe(404)
   expect(JSON.stringify([results, await rig.service.get('/api/v1/rules')])).not.toMatch(/127\.0|whsec|key-0123|pass/)
+})
+
+it('pages when a firing rule is raised to critical, and ends the page when it is lowered', async () => {
+  const { firing } = await outage()
+  const am = `{ name: am, type: alertmanager, url: '${receiver.url}' }`
+  for (const [at, severity] of ['warning', 'critical', 'warning', 'critical'].entries()) {
+    const config = configFor(slack(), pager(), hook('ops'), am).replace(
+      'error_rate',
+      `error_rate, severity: ${severity}`,
+    )
+    await rig.evaluator(config).evaluate(firing + at * SECOND)
+    await drained()
+    await rig.stopEvaluators()
+  }
+  expect(await rig.alerts('')).toMatchObject([{ state: 'firing', severity: 'critical' }])
+  expect(labelsAt('/slack')).toEqual(['Firing (warning)', 'Update (critical)'])
+  expect(actionsAt('/pager')).toEqual(['trigger warning', 'resolve', 'trigger critical', 'resolve', 'trigger critical'])
+  expect(receiver.accepted('/ops').map(({ json }) => json.data.severity)).toEqual([
+    'warning',
+    'critical',
+    'warning',
+    'critical',
+  ])
+  const told = receiver.accepted('/api/v2/alerts').map(({ json: [{ labels, endsAt }] }) => {
+    return `${labels.severity} ${Date.parse(endsAt) > Date.now() ? 'fires' : 'ends'}`
+  })
+  expect(told.slice(0, 3)).toEqual(['warning fires', 'warning ends', 'critical fires'])
+})
+
+it('says that a removed rule is no longer watched, and not that it resolved', async () => {
+  const { firing } = await outage()
+  await rig.evaluator(configFor(slack())).evaluate(firing)
+  await drained()
+  await rig.stopEvaluators()
+  await rig.evaluator(`channels: [${slack()}]\nrules: []`).evaluate(firing + SECOND)
+  await drained()
+  expect(labelsAt('/slack')).toEqual(['Firing (critical)', 'No longer watched'])
+})
+
+it.each([
+  ['tells them afresh if the alert outlasts it', false],
+  ['never sends them if the alert ends first', true],
+])('holds queued notifications for a silence, and %s', async (_, recovers) => {
+  Object.assign(receiver.statuses, { '/slack': 503, '/ops': 503, '/pager': 503 })
+  const { firing, over } = await outage()
+  const evaluator = rig.evaluator(configFor(slack(), hook('ops'), pager()))
+  await evaluator.evaluate(firing)
+  await expect.poll(async () => (await channels()).every(({ lastError }) => lastError), SOON).toBe(true)
+  const draft = { matchers: { service: 'sh*' }, comment: 'Known', duration: '1h' }
+  const { body: silence } = await rig.request('POST', 'silences', draft)
+  await drained()
+  Object.assign(receiver.statuses, { '/slack': 200, '/ops': 200, '/pager': 200 })
+  await evaluator.evaluate(recovers ? over : firing + SECOND)
+  await drained()
+  expect([labelsAt('/slack'), typesAt('/ops')]).toEqual([[], []])
+
+  await rig.request('DELETE', `silences/${silence.id}`)
+  await evaluator.evaluate((recovers ? over : firing) + 2 * SECOND)
+  await drained()
+  expect([labelsAt('/slack'), typesAt('/ops'), actionsAt('/pager')]).toEqual(
+    // A trigger that was answered with an error may have arrived all the same.
+    recovers ? [[], [], ['resolve']] : [['Firing (critical)'], ['alert.firing'], ['trigger critical']],
+  )
+})
+
+it('does not page once the pager is back, if the outage ended meanwhile', async () => {
+  receiver.statuses['/pager'] = 503
+  const { firing, over } = await outage()
+  await rig.evaluator(configFor(pager())).evaluate(firing)
+  await expect.poll(() => receiver.tried('/pager').length, SOON).toBeGreaterThan(0)
+  await rig.stopEvaluators()
+  receiver.statuses['/pager'] = 200
+  await rig.evaluator(configFor(pager())).evaluate(over)
+  await drained()
+  expect(actionsAt('/pager')).toEqual(['resolve'])
+})
+
+it('counts a message that was given up, after later ones have arrived', async () => {
+  receiver.statuses['/slack'] = 400
+  const { firing, over } = await outage()
+  const evaluator = rig.evaluator(configFor(slack()))
+  await evaluator.evaluate(firing)
+  await drained()
+  receiver.statuses['/slack'] = 200
+  await evaluator.evaluate(over)
+  await drained()
+  expect(await channels()).toMatchObject([{ dropped: 1, lastError: null }])
 })

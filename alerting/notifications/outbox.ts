@@ -1,37 +1,42 @@
-import { isDeepStrictEqual } from 'node:util'
-import type { Logger } from 'pino'
-import { MINUTE_MS } from '../../model/time.ts'
+import { groupBy } from '../../model/lists.ts'
 import type { Database } from '../../store/database.ts'
 import { sql } from '../../store/sql.ts'
-import type { AlertingMetrics } from '../metrics.ts'
 import { type AlertRecord, isFiring } from '../record.ts'
+import { activeSilences, covers } from '../silences.ts'
 import { alertView } from '../view.ts'
-import type { Channel } from './channel-config.ts'
-import { alertmanager, type Outgoing } from './formats.ts'
-import { inOrder, type Notification, notificationTable } from './notification.ts'
-import { Sender } from './sender.ts'
+import { lastToldFiring } from './channels/each-alert.ts'
+import { type Channel, typeOf } from './channels/index.ts'
+import { inOrder, type Notification, type NotifiedAlert, notificationTable } from './notification.ts'
+import { Senders, type SendersOptions } from './senders.ts'
 
-/** Alertmanager keeps alerts in memory only, and expects to hear of each again. */
-const REMINDER_MS = MINUTE_MS
+/** A notification this new was planned with the silences that are in force. */
+const JUST_PLANNED_MS = 1000
 
-export interface OutboxOptions {
+export interface OutboxOptions extends SendersOptions {
   db: Database
-  log: Logger
-  metrics: AlertingMetrics
-  baseUrl(): string
 }
 
-/** Notifications are stored before they are sent. Each channel has a sender of its own, so none holds up another. */
+/** Notifications are stored before they are sent. */
 export class Outbox {
   readonly #options: OutboxOptions
   /** In order: those that are pending, and those of incidents that are not over. */
   #known: Notification[] = []
   readonly #unsaved = new Set<Notification>()
-  readonly #senders = new Map<string, Sender>()
-  #firing: AlertRecord[] = []
+  readonly #senders: Senders
+  /** As they were last stored, by ID. */
+  #alerts = new Map<string, AlertRecord>()
 
   constructor(options: OutboxOptions) {
     this.#options = options
+    this.#senders = new Senders(options, (channel) => ({
+      next: () => this.#known.find((one) => one.state === 'pending' && one.channel === channel.name),
+      isStillDue: (notification) => this.#isStillDue(channel, notification),
+      toldFiring: () => this.#toldFiring(channel),
+      record: (notification) => {
+        this.#unsaved.add(notification)
+        return this.#flush()
+      },
+    }))
   }
 
   get known(): readonly Notification[] {
@@ -51,75 +56,64 @@ export class Outbox {
     this.#known = this.#known.concat(notifications)
   }
 
-  /** Gives each channel a sender and wakes it. One whose settings changed starts afresh. */
+  /** Starts sending what is pending, going by these alerts. */
   async deliver(channels: readonly Channel[], alerts: readonly AlertRecord[]): Promise<void> {
-    for (const [name, sender] of this.#senders) {
-      if (channels.some((channel) => isDeepStrictEqual(channel, sender.channel))) continue
-      await sender.stop()
-      this.#senders.delete(name)
-    }
     const live = incidentIdsOf(alerts)
+    const waiting = new Set(this.#known.filter(({ state }) => state === 'pending').map(({ thread }) => thread))
     this.#known = this.#known.filter(
-      (one) => one.state === 'pending' || this.#unsaved.has(one) || live.has(one.incidentId),
+      (one) => waiting.has(one.thread) || this.#unsaved.has(one) || live.has(one.incidentId),
     )
-    this.#firing = alerts.filter(isFiring).map((alert) => ({ ...alert }))
-    for (const channel of channels) {
-      if (!this.#senders.has(channel.name)) this.#senders.set(channel.name, this.#senderFor(channel))
-    }
+    this.#alerts = new Map(alerts.map((alert) => [alert.id, { ...alert }]))
+    await this.#senders.keep(channels)
     this.wake()
     await this.#flush()
   }
 
-  /** Also while evaluation fails: what is stored still goes out, and Alertmanager is still reminded. */
+  /** Also while evaluation fails: what is stored still goes out, and reminders do too. */
   wake(): void {
     const { pending } = this.#options.metrics
+    const waiting = this.#known.filter(({ state }) => state === 'pending')
+    const byChannel = groupBy(waiting, ({ channel }) => channel)
     pending.reset()
-    for (const [channel, sender] of this.#senders) {
-      pending.set({ channel }, this.#known.filter((one) => one.channel === channel && one.state === 'pending').length)
-      sender.wake()
-    }
+    for (const channel of this.#senders.names) pending.set({ channel }, byChannel.get(channel)?.length ?? 0)
+    this.#senders.wake()
   }
 
   /** Stops sending and forgets everything: another process may take over. */
   async stop(): Promise<void> {
-    await Promise.all([...this.#senders.values()].map((sender) => sender.stop()))
+    await this.#senders.keep([])
     await this.#flush()
-    this.#senders.clear()
     this.#known = []
     this.wake()
   }
 
-  #senderFor(channel: Channel): Sender {
-    const { log, metrics, baseUrl } = this.#options
-    const labels = { channel: channel.name }
-    for (const result of ['delivered', 'failed']) metrics.notifications.inc({ ...labels, result }, 0)
-    metrics.failedAttempts.inc(labels, 0)
-    let remindedAt = 0
-    return new Sender(channel, {
-      baseUrl,
-      next: () => this.#known.find((one) => one.state === 'pending' && one.channel === channel.name),
-      reminder: () => {
-        if (Date.now() - remindedAt < REMINDER_MS) return undefined
-        remindedAt = Date.now()
-        return this.#reminder(channel)
-      },
-      onFailedAttempt: () => metrics.failedAttempts.inc(labels),
-      record: (notification) => {
-        const { id, state, error } = notification
-        if (state !== 'pending') metrics.notifications.inc({ ...labels, result: state })
-        if (state === 'failed') log.error({ ...labels, id, error }, 'A notification was given up')
-        else if (error) log.warn({ ...labels, id, error }, 'A notification was not delivered, and will be tried again')
-        this.#unsaved.add(notification)
-        return this.#flush()
-      },
-    })
+  /** One that is withdrawn counts as never made, so it is planned afresh if its alerts outlast the silence. */
+  async #isStillDue(channel: Channel, notification: Notification): Promise<boolean> {
+    const { kind, thread, alertIds, createdAt } = notification
+    const { pages } = typeOf(channel)
+    if (kind === 'resolved') {
+      const starts = this.#known.filter((one) => one.channel === channel.name && one.kind === 'firing')
+      const sameIncident = starts.filter((one) => one.incidentId === notification.incidentId)
+      // A message about a whole incident ends all its threads.
+      const answered = alertIds.length > 1 && !pages ? sameIncident : starts.filter((one) => one.thread === thread)
+      const unheard = ({ state, triedAt }: Notification): boolean => state === 'withdrawn' && !(pages && triedAt)
+      return answered.length === 0 || !answered.every(unheard)
+    }
+    const alerts = alertIds.flatMap((id) => this.#alerts.get(id) ?? [])
+    if (pages && !alerts.some(isFiring)) return false
+    const now = Date.now()
+    if (now - createdAt < JUST_PLANNED_MS && notification.triedAt === null) return true
+    const silences = await activeSilences(this.#options.db, now).catch(() => [])
+    return ![...alerts, ...notification.alerts].some((alert) => silences.some((silence) => covers(silence, alert)))
   }
 
-  #reminder(channel: Channel): Outgoing | undefined {
-    if (channel.type !== 'alertmanager') return undefined
-    const told = new Set(this.#known.filter((one) => one.channel === channel.name).map(({ thread }) => thread))
-    const alerts = this.#firing.filter(({ id }) => told.has(id)).map((alert) => alertView(alert))
-    return alerts.length === 0 ? undefined : alertmanager(channel, alerts, this.#options.baseUrl(), Date.now())
+  /** Each under the severity and the team with which it was sent. */
+  #toldFiring(channel: Channel): NotifiedAlert[] {
+    const sent = this.#known.filter((one) => one.channel === channel.name && one.state !== 'withdrawn')
+    return [...lastToldFiring(sent)].flatMap(([id, { severity, alerts }]) => {
+      const alert = this.#alerts.get(id)
+      return alert && isFiring(alert) ? { ...alertView(alert), severity, team: alerts[0]?.team ?? null } : []
+    })
   }
 
   /** What cannot be stored now is tried again at the next flush, and is not sent again meanwhile. */

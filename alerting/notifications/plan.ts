@@ -1,35 +1,25 @@
 import { groupBy } from '../../model/lists.ts'
-import { stableId } from '../../model/stable-id.ts'
-import { MINUTE_MS } from '../../model/time.ts'
+import { countOf } from '../../model/numbers.ts'
+import type { Team } from '../../model/teams.ts'
+import { DAY_MS, MINUTE_MS, toRfc3339 } from '../../model/time.ts'
+import { isOver } from '../active-alerts.ts'
 import type { AlertingConfig } from '../config.ts'
 import { byIncident } from '../incident-grouping.ts'
 import { incidentTitle } from '../incident-title.ts'
-import { type AlertRecord, incidentIdOf, isFiring, worstSeverity } from '../record.ts'
-import { goesTo } from '../rules.ts'
-import { SEVERITIES } from '../schema.ts'
-import { covers, type SilenceRecord } from '../silences.ts'
+import { type AlertRecord, derivedId, incidentIdOf, worstSeverity } from '../record.ts'
+import { ownerOfOrigin } from '../routing.ts'
+import type { SilenceRecord } from '../silences.ts'
 import { alertView } from '../view.ts'
-import type { Channel } from './channel-config.ts'
-import { inOrder, type Notification } from './notification.ts'
+import { audienceOf, goesTo, type Routed, router } from './audience.ts'
+import type { Due } from './channels/channel-type.ts'
+import { type Channel, typeOf } from './channels/index.ts'
+import { inOrder, type Notification, type PastIncident, UNSENT } from './notification.ts'
 
-const ALERTS_IN_FULL = 10
-
-/** One incident as one channel sees it. */
-interface Audience {
-  /** The alerts that go to the channel, or that it has been told of. */
-  alerts: AlertRecord[]
-  /** Those that fire, are not silenced and have not been told of. */
-  untold: AlertRecord[]
-  /** What it has been sent, in order. */
-  sent: Notification[]
-  now: number
-}
-
-interface Due {
-  kind: Notification['kind']
-  thread: string
-  alerts: AlertRecord[]
-}
+const SHOWN_IN_FULL = 10
+/** An incident that ended longer ago than this is listed, but is no news. */
+const PAST_NEWS_MS = DAY_MS
+/** A channel gets at most so many messages about the past in this time. The rest wait, and share the next one. */
+const PAST_LIMIT = { messages: 3, perMs: 10 * MINUTE_MS }
 
 /**
  * The notifications that are due, given those already made. It compares states and does not follow events, so after a
@@ -39,98 +29,103 @@ export function planNotifications(
   alerts: Iterable<AlertRecord>,
   made: readonly Notification[],
   silences: readonly SilenceRecord[],
-  { channels, rules }: Pick<AlertingConfig, 'channels' | 'rules'>,
+  config: AlertingConfig,
   now: number,
 ): Notification[] {
-  const namedBy = new Map(rules.map((rule) => [rule.name, rule.channels]))
-  const madeFor = groupBy(made, ({ incidentId }) => incidentId)
-  const planned: Notification[] = []
-  for (const members of byIncident(alerts).values()) {
-    const history = (members[0]?.incidentIds ?? []).flatMap((id) => madeFor.get(id) ?? []).sort(inOrder)
-    const audible = members.filter((alert) => isFiring(alert) && !silences.some((silence) => covers(silence, alert)))
-    for (const channel of channels) {
-      const sent = history.filter((notification) => notification.channel === channel.name)
-      const told = new Set(sent.flatMap(({ alertIds }) => alertIds))
-      const routed = (alert: AlertRecord): boolean => goesTo(channel, namedBy.get(alert.rule), alert.severity)
-      const audience = {
-        alerts: members.filter((alert) => told.has(alert.id) || routed(alert)),
-        untold: audible.filter((alert) => !told.has(alert.id) && routed(alert)),
-        sent,
-        now,
-      }
-      for (const due of PLANS[channel.type](audience)) planned.push(toNotification(channel, due, audience))
-    }
-  }
+  if (config.channels.length === 0) return []
+  const incidents = [...byIncident(alerts).values()].map(router(config, silences))
+  const madeFor = groupBy(made, ({ channel }) => channel)
+  const planned = config.channels.flatMap((channel) =>
+    planChannel(channel, incidents, madeFor.get(channel.name) ?? [], config.teams, now),
+  )
   // An alert's end goes before the start of the next one on its series.
   planned.sort((a, b) => Number(a.kind === 'firing') - Number(b.kind === 'firing'))
   return planned.map((notification, order) => ({ ...notification, order }))
 }
 
-const PLANS: Record<Channel['type'], (audience: Audience) => Due[]> = {
-  webhook: eachAlert,
-  alertmanager: eachAlert,
-  pagerduty: eachSeverity,
-  slack: wholeIncident,
-}
-
-/** The `firing` notifications that no `resolved` has followed. */
-function unresolved(sent: readonly Notification[]): Notification[] {
-  const resolved = new Set(sent.filter(({ kind }) => kind === 'resolved').map(({ thread }) => thread))
-  return sent.filter(({ kind, thread }) => kind === 'firing' && !resolved.has(thread))
-}
-
-function eachAlert({ alerts, untold, sent }: Audience): Due[] {
-  const live = new Set(unresolved(sent).map(({ thread }) => thread))
-  const ended = alerts.filter((alert) => !isFiring(alert) && live.has(alert.id))
-  return [...ended, ...untold].map((alert) => ({
-    kind: isFiring(alert) ? 'firing' : 'resolved',
-    thread: alert.id,
-    alerts: [alert],
-  }))
-}
-
-/** One page for an incident. Its warnings have a key of their own, so that they cannot swallow a later critical one. */
-function eachSeverity({ alerts, untold, sent }: Audience): Due[] {
-  const live = unresolved(sent)
-  const paged = [...sent, ...untold].some(({ severity }) => severity === 'critical')
-  return SEVERITIES.flatMap((severity): Due[] => {
-    const ofSeverity = (item: { severity: string }): boolean => item.severity === severity
-    const [threads, own, fresh] = [live.filter(ofSeverity), alerts.filter(ofSeverity), untold.filter(ofSeverity)]
-    if (!own.some(isFiring)) return threads.map(({ thread }) => ({ kind: 'resolved', thread, alerts: own }))
-    if (!fresh[0] || threads.length > 0 || (severity === 'warning' && paged)) return []
-    return [{ kind: 'firing', thread: `retrylens-${fresh[0].id}`, alerts: fresh }]
-  })
-}
-
-/** The start at once, further alerts ever more rarely unless it turns critical, and the end. */
-function wholeIncident({ alerts, untold, sent, now }: Audience): Due[] {
-  const [first, last] = [sent[0], sent.at(-1)]
-  if (last?.kind === 'firing' && !alerts.some(isFiring)) return [{ kind: 'resolved', thread: last.thread, alerts }]
-  if (!untold[0]) return []
-  if (first && last?.kind === 'firing') {
-    const escalated = worstSeverity(untold) === 'critical' && worstSeverity(sent) === 'warning'
-    const pauseMs = Math.min(Math.max(4 * (last.createdAt - first.createdAt), MINUTE_MS), 15 * MINUTE_MS)
-    if (!escalated && now - last.createdAt < pauseMs) return []
+function planChannel(
+  channel: Channel,
+  incidents: readonly Routed[][],
+  made: readonly Notification[],
+  teams: readonly Team[],
+  now: number,
+): Notification[] {
+  const type = typeOf(channel)
+  const madeFor = groupBy(made, ({ incidentId }) => incidentId)
+  const planned: Notification[] = []
+  const unheard: AlertRecord[][] = []
+  for (const incident of incidents) {
+    const history = (incident[0]?.alert.incidentIds ?? []).flatMap((id) => madeFor.get(id) ?? []).sort(inOrder)
+    const own = incident.filter((one) => goesTo(one, channel) && !one.silenced).map(({ alert }) => alert)
+    if (history.length === 0 && own.length === 0) continue
+    if (history.length === 0 && own.every(({ past }) => past)) {
+      unheard.push(own)
+      continue
+    }
+    const audience = audienceOf(incident, channel, history, now)
+    for (const due of type.plan(audience)) {
+      const tries = history.filter(({ kind, thread }) => kind === due.kind && thread === due.thread).length
+      planned.push({ ...toNotification(channel, due, teams, now, tries), update: audience.sent.length > 0 })
+    }
   }
-  return [{ kind: 'firing', thread: untold[0].id, alerts: untold }]
+  return type.pages ? planned : [...planned, ...planPast(channel, unheard, made, teams, now)]
 }
 
-function toNotification(channel: Channel, { kind, thread, alerts }: Due, audience: Audience): Notification {
+/** One message for all the incidents that were over before they were known, and that the channel has not heard of. */
+function planPast(
+  channel: Channel,
+  incidents: readonly AlertRecord[][],
+  made: readonly Notification[],
+  teams: readonly Team[],
+  now: number,
+): Notification[] {
+  const earlier = made.filter(({ kind }) => kind === 'past')
+  if (earlier.filter(({ createdAt }) => now - createdAt < PAST_LIMIT.perMs).length >= PAST_LIMIT.messages) return []
+  const told = new Set(earlier.flatMap(({ alertIds }) => alertIds))
+  const latest = (alerts: readonly AlertRecord[], time: 'endsAt' | 'foundAt'): number =>
+    alerts.reduce((most, alert) => Math.max(most, alert[time] ?? 0), 0)
+  const news = incidents
+    .filter((alerts) => !alerts.some(({ id }) => told.has(id)) && !isOver(alerts, now))
+    .filter((alerts) => now - latest(alerts, 'endsAt') < PAST_NEWS_MS)
+    // The notification is remembered for as long as its first incident is.
+    .sort((a, b) => latest(b, 'foundAt') - latest(a, 'foundAt') || latest(b, 'endsAt') - latest(a, 'endsAt'))
+  const alerts = news.flat()
+  if (!alerts[0]) return []
+  const outlineOf = (own: AlertRecord[]): PastIncident => ({
+    id: incidentIdOf(own[0] as AlertRecord),
+    title: incidentTitle(own),
+    startsAt: toRfc3339(own.reduce((least, { startsAt }) => Math.min(least, startsAt), now)),
+    endsAt: toRfc3339(latest(own, 'endsAt')),
+  })
+  return [
+    {
+      ...toNotification(channel, { kind: 'past', thread: alerts[0].id, alerts }, teams, now, 0),
+      ...(news.length > 1 && { title: countOf(news.length, 'incident'), page: '/incidents?from=now-24h' }),
+      past: { count: news.length, incidents: news.slice(0, SHOWN_IN_FULL).map(outlineOf) },
+    },
+  ]
+}
+
+/** @param tries How many like it were made before, and withdrawn. */
+function toNotification(channel: Channel, due: Due, teams: readonly Team[], now: number, tries: number): Notification {
+  const { kind, thread, alerts, titled = alerts, shownAs } = due
+  const first = alerts[0] as AlertRecord
+  const origin = first.origin?.service ?? first.origin?.dependency
+  const owner = ownerOfOrigin(teams, first.origin)
   return {
-    id: `msg_${stableId(channel.name, kind, thread)}`,
+    ...UNSENT,
+    id: `msg_${derivedId(first, channel.name, kind, thread, tries)}`,
     channel: channel.name,
     kind,
     thread,
-    incidentId: audience.alerts[0] ? incidentIdOf(audience.alerts[0]) : '',
-    title: incidentTitle(channel.type === 'slack' ? audience.alerts : alerts),
+    incidentId: incidentIdOf(first),
+    title: incidentTitle(titled),
     severity: worstSeverity(alerts),
     alertIds: alerts.map(({ id }) => id),
-    alerts: alerts.slice(0, ALERTS_IN_FULL).map((alert) => alertView(alert)),
-    update: audience.sent.length > 0,
-    createdAt: audience.now,
-    order: 0,
-    state: 'pending',
-    triedAt: null,
-    error: null,
+    warningIds: alerts.filter(({ severity }) => severity === 'warning').map(({ id }) => id),
+    alerts: alerts.slice(0, SHOWN_IN_FULL).map((alert) => ({ ...alertView(alert, [], teams), ...shownAs })),
+    origin: origin && owner ? `${origin} (team ${owner.name})` : origin,
+    update: false,
+    createdAt: now,
   }
 }

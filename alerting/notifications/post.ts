@@ -1,5 +1,10 @@
 import { unescape as decodePercent } from 'node:querystring'
-import type { Outgoing } from './formats.ts'
+
+export interface Outgoing {
+  url: string
+  headers: Record<string, string>
+  body: string
+}
 
 const TIMEOUT_MS = 15_000
 

@@ -1,26 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { retry } from '@retrylens/sdk'
 import { DAY_MS, MINUTE_MS } from '../../model/time.ts'
-import type { Channel } from './channel-config.ts'
-import { formatFor, type Outgoing } from './formats.ts'
-import type { Notification } from './notification.ts'
+import { type Channel, contextOf, requestFor, typeOf } from './channels/index.ts'
+import type { Notification, NotifiedAlert } from './notification.ts'
 import { DeliveryError, post } from './post.ts'
 
 /** A notification is given up this long after it was made. */
 const PATIENCE_MS = DAY_MS
-/** A webhook's receiver may answer 400 only because its secret is being changed. */
-const WEBHOOK_REFUSAL_PATIENCE_MS = 15 * MINUTE_MS
 const MAX_DELAY_MS = 15_000
 /** How long a request in flight may take to finish at shutdown. Cutting it off would mean sending it again. */
 const GRACE_MS = 2000
-/** Slack allows a message a second, and PagerDuty about 120 events a minute. */
-const PAUSE_MS: Record<Channel['type'], number> = { slack: 1000, pagerduty: 500, webhook: 0, alertmanager: 0 }
+const REMINDER_MS = MINUTE_MS
 
 export interface SenderHost {
   /** The channel's oldest pending notification. */
   next(): Notification | undefined
-  /** A request to repeat while nothing is pending, if one is due. */
-  reminder(): Outgoing | undefined
+  /** Asked before each try. It does not throw. */
+  isStillDue(notification: Notification): Promise<boolean>
+  /** The firing alerts that the channel has been told of. */
+  toldFiring(): NotifiedAlert[]
   baseUrl(): string
   /** Stores the notification's new state. It does not throw. */
   record(notification: Notification): Promise<void>
@@ -35,6 +33,8 @@ export class Sender {
   readonly #cutOff = new AbortController()
   #running: Promise<void> | undefined
   #inFlight: Promise<void> | undefined
+  #remindedAt = 0
+  #withdrawn = false
 
   constructor(channel: Channel, host: SenderHost) {
     this.channel = channel
@@ -57,24 +57,35 @@ export class Sender {
 
   async #drain(): Promise<void> {
     const { signal } = this.#stopping
-    const reminder = this.#host.next() ? undefined : this.#host.reminder()
-    if (reminder) await post(reminder, this.#cutOff.signal).catch(({ message }) => this.#host.onFailedAttempt(message))
+    if (!this.#host.next()) await this.#remind()
     for (let next = this.#host.next(); next && !signal.aborted; next = this.#host.next()) {
       next.state = await this.#deliver(next)
       if (next.state === 'pending') return
       await this.#host.record(next)
-      await sleep(PAUSE_MS[this.channel.type], undefined, { signal }).catch(() => {})
+      if (next.state !== 'withdrawn') await sleep(typeOf(this.channel).pauseMs, undefined, { signal }).catch(() => {})
     }
+  }
+
+  async #remind(): Promise<void> {
+    const { reminder } = typeOf(this.channel)
+    const now = Date.now()
+    if (!reminder || now - this.#remindedAt < REMINDER_MS) return
+    this.#remindedAt = now
+    const alerts = this.#host.toldFiring()
+    if (alerts.length === 0) return
+    const request = reminder(this.channel, alerts, contextOf(this.#host.baseUrl(), now))
+    await post(request, this.#cutOff.signal).catch(({ message }) => this.#host.onFailedAttempt(message))
   }
 
   async #deliver(notification: Notification): Promise<Notification['state']> {
     const age = (): number => Date.now() - notification.createdAt
-    const refusalPatienceMs = this.channel.type === 'webhook' ? WEBHOOK_REFUSAL_PATIENCE_MS : 0
+    const { refusalPatienceMs } = typeOf(this.channel)
     const isFinal = (error: unknown): boolean =>
       !(error instanceof DeliveryError) || (error.refused && age() >= refusalPatienceMs)
     const timeBudgetMs = PATIENCE_MS - age()
     if (timeBudgetMs <= 0) {
       notification.error ??= 'It waited for more than a day'
+      notification.triedAt = Date.now()
       return 'failed'
     }
     try {
@@ -93,6 +104,7 @@ export class Sender {
       })
       return 'delivered'
     } catch {
+      if (this.#withdrawn) return 'withdrawn'
       if (!this.#stopping.signal.aborted) return 'failed'
       return (this.#inFlight ?? Promise.reject()).then(
         () => 'delivered',
@@ -100,14 +112,17 @@ export class Sender {
       )
     } finally {
       this.#inFlight = undefined
+      this.#withdrawn = false
     }
   }
 
   #attempt(notification: Notification): Promise<void> {
     const send = async (): Promise<void> => {
+      this.#withdrawn = !(await this.#host.isStillDue(notification))
+      if (this.#withdrawn) throw new Error('It is no longer due')
       const earlierError = notification.error
       try {
-        await post(formatFor(this.channel, notification, this.#host.baseUrl(), Date.now()), this.#cutOff.signal)
+        await post(requestFor(this.channel, notification, this.#host.baseUrl(), Date.now()), this.#cutOff.signal)
         Object.assign(notification, { triedAt: Date.now(), error: null })
       } catch (error) {
         if (this.#cutOff.signal.aborted) throw error

@@ -32,7 +32,9 @@ export async function startRig() {
     record: (...stretches: Stretch[]) => record(service.store, stretches.flatMap(traffic)),
     /** As a newly started process would be: it knows only what is stored. */
     evaluator(yaml = '', store = service.store) {
-      writeFileSync(path, yaml)
+      // A test that lists rules is about those alone.
+      const indent = yaml.includes('builtInRules') ? undefined : /^( *)rules:/m.exec(yaml)?.[1]
+      writeFileSync(path, indent === undefined ? yaml : `${yaml}\n${indent}builtInRules: false`)
       service.reload()
       const registry = new Registry()
       const options = { store, registry, config: new ConfigHolder(path), log: pino({ level: 'silent' }) }

@@ -8,7 +8,7 @@ export interface Stretch extends PartialAttempt {
   /** Of every ten calls, how many fail at first. */
   failing?: number
   /** What becomes of those. */
-  ending?: 'recovered' | 'max_attempts' | 'quota' | 'permanent'
+  ending?: 'recovered' | 'max_attempts' | 'quota' | 'permanent' | 'not_retried'
 }
 
 const UNAVAILABLE = { statusCode: 503, errorType: '503', errorMessage: 'Service Unavailable' }
@@ -22,6 +22,7 @@ export function traffic({ from, to, perSecond = 5, failing = 0, ending = 'max_at
     const call = { sequenceId: randomBytes(8).toString('hex'), traceId: randomBytes(16).toString('hex'), time }
     const failure = { ...call, ...UNAVAILABLE, ...rest }
     if (index % 10 >= failing) attempts.push({ ...call, ...healthy })
+    else if (ending === 'not_retried') attempts.push({ ...failure, outcome: 'gave_up', stopReason: 'unknown' })
     else if (ending === 'quota') {
       attempts.push({ ...failure, outcome: 'gave_up', stopReason: 'quota', quotaAvailable: 4, quotaCapacity: 500 })
     } else if (ending === 'permanent') {

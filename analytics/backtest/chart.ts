@@ -2,6 +2,7 @@ import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import type { Snapshot } from '../../alerting/evaluator.ts'
 import type { Rule } from '../../alerting/rules.ts'
 import type { Backtest } from '../../alerting/schema.ts'
+import { signalOf } from '../../alerting/signals/index.ts'
 import type { Range } from '../../model/range.ts'
 import type { Series } from '../../model/series.ts'
 import { ceilTo, toRfc3339 } from '../../model/time.ts'
@@ -16,19 +17,19 @@ export class SignalChart {
   readonly #length: number
   /** Turns "worse" into "greater". */
   readonly #sign: number
-  readonly #series = new Map<string, { place: Series; values: Float64Array }>()
+  readonly #series = new Map<string, { names: Series; values: Float64Array }>()
 
   constructor(rule: Rule, { from, to }: Range) {
     this.#from = from
     this.#stepMs = ceilTo(Math.max(1, (to - from) / CHART_POINTS), BUCKET_MS)
     this.#length = Math.ceil((to - from) / this.#stepMs)
-    this.#sign = rule.signal === 'quota_low' ? -1 : 1
+    this.#sign = signalOf(rule.signal).direction
   }
 
-  readonly note: Snapshot['onReading'] = ({ key, series: place }, time, { value }) => {
+  readonly note: Snapshot['onReading'] = ({ key, series: names }, time, { value }) => {
     let series = this.#series.get(key)
     if (!series) {
-      series = { place, values: new Float64Array(this.#length).fill(-Infinity) }
+      series = { names, values: new Float64Array(this.#length).fill(-Infinity) }
       this.#series.set(key, series)
     }
     const at = Math.ceil((time - this.#from) / this.#stepMs) - 1
@@ -44,8 +45,8 @@ export class SignalChart {
     return ranked
       .sort((a, b) => b.area - a.area)
       .slice(0, CHART_SERIES)
-      .map(({ place, values }) => ({
-        ...place,
+      .map(({ names, values }) => ({
+        ...names,
         points: Array.from(values, (value, at) => ({
           time: toRfc3339(this.#from + (at + 1) * this.#stepMs),
           value: value === -Infinity ? null : value * this.#sign,

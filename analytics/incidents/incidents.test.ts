@@ -162,7 +162,7 @@ describe('an outage beneath nested calls', () => {
       { id: incident.id, soonerByMs: Date.parse(incident.alertedAt) - wouldFireAt },
     ])
     expect(Math.max(...body.series[0].points.map(({ value }) => value))).toBe(0.5)
-    rig.evaluator(body.yaml)
+    rig.evaluator(`builtInRules: true\n${body.yaml}`)
     expect((await rig.service.get('/api/v1/rules')).rules.slice(6)).toEqual([body.rule])
     rig.evaluator()
   })

@@ -17,7 +17,7 @@ export async function replay(
   range: Range,
   onError: (error: unknown) => void,
 ): Promise<string[]> {
-  const activeAlerts = new ActiveAlerts(storedDetails(store, store.reads, () => config.dependencies, onError))
+  const activeAlerts = new ActiveAlerts(storedDetails(store, () => config.dependencies, onError))
   for await (const snapshot of pastSnapshots(store, config.rules, range))
     await activeAlerts.step(config.rules, snapshot)
 

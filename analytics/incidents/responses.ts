@@ -28,7 +28,7 @@ export async function readResponses(
     notificationTable.find(db, sql`incident_id IN ${ids} AND tried_ms > 0`, sql`ORDER BY tried_ms LIMIT 5000`),
   ])
   const fired = alerts.map((alert) => {
-    const summary = alertSummary({ ...alert, value: alert.firedValue ?? alert.value })
+    const summary = alertSummary(alert, alert.firedValue ?? alert.value)
     return eventAt(firedAtOf(alert), 'alert_firing', `Alert ${alert.rule} fired. ${summary}`, alert)
   })
   const ended = alerts.flatMap(({ endsAt, resolution, ...alert }) =>
@@ -52,10 +52,11 @@ function notificationEvents(notifications: Notification[]): TimelineEvent[] {
   )
   return [...batches.values()].flatMap((batch) =>
     batch.slice(0, 1).map(({ channel, kind, state, error, triedAt, createdAt }) => {
-      const news = `${countOf(batch.flatMap(({ alertIds }) => alertIds).length, 'alert')} ${kind}`
+      const news = `${countOf(batch.flatMap(({ alertIds }) => alertIds).length, 'alert')} ${kind === 'past' ? 'that had already ended' : kind}`
       const texts = {
         delivered: `Notified ${channel}: ${news}`,
         pending: `Still trying to notify ${channel} of ${news}. ${error}`,
+        withdrawn: `Stopped trying to notify ${channel} of ${news}, because of a silence or a recovery`,
         failed: `Gave up notifying ${channel} of ${news}. ${error}`,
       }
       return eventAt(triedAt ?? createdAt, 'notification', texts[state])

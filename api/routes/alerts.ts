@@ -1,20 +1,21 @@
 import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi'
 import type { Alerting } from '../../alerting/alerting.ts'
 import type { ConfigSource } from '../../alerting/config.ts'
-import { channelViews, sendTest } from '../../alerting/notifications/channels.ts'
+import { channelViewer } from '../../alerting/notifications/channel-views.ts'
+import { sendTest } from '../../alerting/notifications/own-notices.ts'
 import { checkThreshold, ruleFields, toRule } from '../../alerting/rules.ts'
 import * as schemas from '../../alerting/schema.ts'
 import { activeSilences, createSilence, expireSilence, listSilences } from '../../alerting/silences.ts'
-import { alertCondition, alertTable } from '../../alerting/stored.ts'
+import { findAlerts } from '../../alerting/stored.ts'
 import { alertView, ruleView } from '../../alerting/view.ts'
 import { backtest } from '../../analytics/backtest/backtest.ts'
+import { UNNAMED } from '../../analytics/backtest/rule-yaml.ts'
 import type { Config } from '../../analytics/config.ts'
 import { nameField } from '../../model/config-fields.ts'
-import { limitParam, rangeParams, seriesFilterOf, seriesParams } from '../../model/params.ts'
+import { filterParams, limitParam, rangeParams, resolveFilter } from '../../model/params.ts'
 import { resolveRange } from '../../model/range.ts'
 import { DAY_MS } from '../../model/time.ts'
 import type { Store } from '../../store/index.ts'
-import { sql } from '../../store/sql.ts'
 import { created, createRouter, jsonBody, jsonResponses, Problem } from '../http.ts'
 
 export interface AlertingDeps {
@@ -33,7 +34,7 @@ const alerts = createRoute({
   request: {
     query: z.object({
       ...rangeParams,
-      ...seriesParams,
+      ...filterParams,
       state: z.enum(schemas.ALERT_STATES).optional(),
       limit: limitParam(500, 5000),
     }),
@@ -50,7 +51,7 @@ const rules = createRoute({
 })
 
 const time = z.union([z.string(), z.number()]).transform(String).optional()
-const draftRule = ruleFields.extend({ name: nameField.default('draft') }).superRefine(checkThreshold)
+const draftRule = ruleFields.extend({ name: nameField.default(UNNAMED) }).superRefine(checkThreshold)
 
 const runBacktest = createRoute({
   method: 'post',
@@ -99,20 +100,20 @@ const endSilence = createRoute({
 
 export function alertsRoutes({ store, config, alerting }: AlertingDeps): OpenAPIHono {
   const db = store.reads
+  const channelViews = channelViewer(db)
   return createRouter()
     .openapi(alerts, async (c) => {
       const { state, limit, ...query } = c.req.valid('query')
-      const condition = sql`${alertCondition({ ...resolveRange(query), filter: seriesFilterOf(query) })}
-        AND ${state === undefined ? sql`1` : sql`state = ${state}`}`
-      const order = sql`ORDER BY state, starts_ms DESC, id LIMIT ${limit + 1}`
-      const [found, active] = await Promise.all([alertTable.find(db, condition, order), activeSilences(db, Date.now())])
-      const listed = found.slice(0, limit).map((alert) => alertView(alert, active))
+      const { teams } = config.current
+      const scope = { ...resolveRange(query), filter: resolveFilter(query, teams), state, limit: limit + 1 }
+      const [found, active] = await Promise.all([findAlerts(db, scope), activeSilences(db, Date.now())])
+      const listed = found.slice(0, limit).map((alert) => alertView(alert, active, teams))
       return c.json({ alerts: listed, truncated: found.length > limit }, 200)
     })
     .openapi(rules, async (c) => {
       const { current } = config
-      const [channels, evaluator] = await Promise.all([channelViews(db, current.channels), alerting.health()])
-      return c.json({ rules: current.rules.map((rule) => ruleView(rule, current.channels)), channels, evaluator }, 200)
+      const [channels, evaluator] = await Promise.all([channelViews(current), alerting.health()])
+      return c.json({ rules: current.rules.map((rule) => ruleView(rule, current)), channels, evaluator }, 200)
     })
     .openapi(runBacktest, async (c) => {
       const { rule, ...times } = c.req.valid('json')
@@ -126,7 +127,11 @@ export function alertsRoutes({ store, config, alerting }: AlertingDeps): OpenAPI
       if (!channel) throw new Problem(404, 'The configuration has no channel with this name.', 'name')
       return c.json(await sendTest(channel, alerting.baseUrl(), Date.now()), 200)
     })
-    .openapi(silences, async (c) => c.json({ silences: await listSilences(db, Date.now()) }, 200))
-    .openapi(newSilence, async (c) => c.json(await createSilence(db, c.req.valid('json'), Date.now()), 201))
-    .openapi(endSilence, async (c) => c.json(await expireSilence(db, c.req.valid('param').id, Date.now()), 200))
+    .openapi(silences, async (c) => c.json({ silences: await listSilences(db, config.current.rules, Date.now()) }, 200))
+    .openapi(newSilence, async (c) =>
+      c.json(await createSilence(db, c.req.valid('json'), config.current.rules, Date.now()), 201),
+    )
+    .openapi(endSilence, async (c) =>
+      c.json(await expireSilence(db, c.req.valid('param').id, config.current.rules, Date.now()), 200),
+    )
 }

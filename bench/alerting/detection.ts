@@ -14,7 +14,7 @@ import { HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 import { gridOf } from '../../model/time-series.ts'
 import { seeded } from '../outage/virtual-clock.ts'
 import { type Caller, makeFleet, type Outage, planOutages } from './fleet.ts'
-import { Simulation } from './simulate.ts'
+import { NO_DETAILS, Simulation } from './simulate.ts'
 
 const START = Date.UTC(2026, 0, 5)
 
@@ -40,7 +40,7 @@ export interface Score {
   strayIncidents: number
 }
 
-/** A healthy stretch and one with outages, each watched by the built-in rules and by the usual rule. */
+/** A healthy stretch and one with outages, each judged by the built-in rules and by the usual rule. */
 export async function compare(
   seed: number,
   hours: number,
@@ -53,16 +53,16 @@ export async function compare(
   const grid = gridOf(START, end, BUCKET_MS)
   const healthy = new Simulation(fleet, [], grid, random)
   const troubled = new Simulation(fleet, outages, grid, random)
-  const links = fleet.flatMap(({ place, inner }) => (inner ? [{ outer: place, inner: inner.place }] : []))
+  const links = fleet.flatMap(({ series, inner }) => (inner ? [{ outer: series, inner: inner.series }] : []))
 
   const score = async (rules: readonly Rule[]): Promise<Score> => {
-    const noise = await watch(healthy, rules, links, end)
-    const alerts = await watch(troubled, rules, links, end)
+    const noise = await alertsRaised(healthy, rules, links, end)
+    const alerts = await alertsRaised(troubled, rules, links, end)
     const incidents = byIncident(alerts)
     const results = outages.map((outage) => {
       const own = alertsOf(outage, fleet, alerts)
       const ids = [...new Set(own.map(incidentIdOf))]
-      const firedAt = Math.min(...own.filter(({ severity }) => severity === 'critical').map(firedAtOf))
+      const firedAt = Math.min(...own.filter(({ severity, past }) => severity === 'critical' && !past).map(firedAtOf))
       const only = ids.length === 1 ? incidents.get(ids[0] ?? '') : undefined
       return {
         ids,
@@ -86,15 +86,16 @@ export async function compare(
   return { builtIn: await score(BUILT_IN_RULES), usual: await score([USUAL_RULE]) }
 }
 
-async function watch(
+async function alertsRaised(
   simulation: Simulation,
   rules: readonly Rule[],
   links: Link[],
   end: number,
 ): Promise<AlertRecord[]> {
-  const tracks = simulation.tracks()
-  const byKey = new Map(tracks.map((track) => [track.key, track]))
+  const figures = simulation.figures()
+  const byKey = new Map(figures.map((one) => [one.key, one]))
   const activeAlerts = new ActiveAlerts({
+    ...NO_DETAILS,
     // As in the store, a link shows only through inner attempts that failed.
     links: async (from, to) =>
       links.filter(
@@ -102,17 +103,16 @@ async function watch(
           'inner' in link &&
           byKey.get(edgeKey(link.inner))?.sum('errors', Math.floor(from / BUCKET_MS), to / BUCKET_MS),
       ),
-    addErrors: async () => {},
   })
-  for (const snapshot of stepThrough(tracks, tracks, START, end)) await activeAlerts.step(rules, snapshot)
+  for (const snapshot of stepThrough(figures, figures, START, end)) await activeAlerts.step(rules, snapshot)
   return [...activeAlerts.alerts].filter(({ firedAt }) => firedAt !== null)
 }
 
 /** Those that fired on the failing dependency, or on a call around it, from its start until soon after its end. */
 function alertsOf(outage: Outage, fleet: readonly Caller[], alerts: readonly AlertRecord[]): AlertRecord[] {
   const reaches = (caller?: Caller): boolean =>
-    !!caller && (caller.place.dependency === outage.dependency || reaches(caller.inner))
-  const edges = new Set(fleet.filter(reaches).map(({ place }) => edgeKey(place)))
+    !!caller && (caller.series.dependency === outage.dependency || reaches(caller.inner))
+  const edges = new Set(fleet.filter(reaches).map(({ series }) => edgeKey(series)))
   return alerts.filter(
     (alert) =>
       edges.has(edgeKey(alert)) && firedAtOf(alert) > outage.from && firedAtOf(alert) < outage.to + 10 * MINUTE_MS,
@@ -122,7 +122,7 @@ function alertsOf(outage: Outage, fleet: readonly Caller[], alerts: readonly Ale
 function originOf(alerts: readonly AlertRecord[], simulation: Simulation, links: readonly Link[]): string | undefined {
   const from = Math.min(...alerts.map(({ startsAt }) => startsAt)) - HOUR_MS
   const to = Math.max(...alerts.map(({ endsAt, lastBreachAt }) => endsAt ?? lastBreachAt)) + 5 * MINUTE_MS
-  const figures = simulation.tracks(gridOf(from, to, BUCKET_MS)).map((counts) => ({ counts }))
+  const figures = simulation.figures(gridOf(from, to, BUCKET_MS)).map((counts) => ({ counts }))
   const disturbances = figures.flatMap((edge) => findDisturbances(edge))
   const outage = incidentOutage(behindAlerts(figures, alerts), disturbances, links)
   if (!isSome(outage)) return undefined

@@ -3,7 +3,7 @@ import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 
 /** One series, and how it behaves when nothing is wrong. */
 export interface Caller {
-  place: Series
+  series: Series
   callsPerSecond: number
   /** The usual chance that an attempt fails. */
   flakiness: number
@@ -25,7 +25,7 @@ export interface Outage {
 }
 
 const DEPENDENCIES = 28
-const between = (random: () => number, low: number, high: number): number => low + random() * (high - low)
+export const between = (random: () => number, low: number, high: number): number => low + random() * (high - low)
 const hasQuota = (dependency: number): boolean => dependency % 2 === 0
 
 /** 100 series: 70 that call the 28 deepest dependencies, 20 around some of those, and 10 around these. */
@@ -35,7 +35,7 @@ export function makeFleet(random: () => number): Caller[] {
     const inner = at < 70 ? undefined : fleet[at < 90 ? at - 70 : at - 20]
     const dependency = inner ? `api-${at}` : `backend-${at % DEPENDENCIES}`
     fleet.push({
-      place: { environment: 'production', service: `service-${at}`, dependency, operation: null },
+      series: { environment: 'production', service: `service-${at}`, dependency, operation: null },
       callsPerSecond: inner ? inner.callsPerSecond * between(random, 0.2, 1) : 10 ** between(random, -1, 2.3),
       flakiness: random() < 0.25 ? between(random, 0.02, 0.1) : between(random, 0, 0.005),
       notFound: random() < 0.1 ? 0.3 : 0,

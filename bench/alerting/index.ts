@@ -1,5 +1,6 @@
 import { HOUR_MS } from '../../model/time.ts'
 import { summarise } from '../load/measure.ts'
+import { scoreScenarios } from './awkward.ts'
 import { measureCosts } from './cost.ts'
 import { compare, type Score } from './detection.ts'
 
@@ -30,5 +31,7 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
     `100 series: ${hours} healthy hours, and ${hours} hours with ${outages} outages. Times are of those caught.`,
   )
   console.table(rows)
+  console.log(`One short outage in awkward circumstances, over ${quick ? 2 : 20} seeds. Each figure counts seeds.`)
+  console.table(await scoreScenarios(quick ? 2 : 20))
   console.table(await (quick ? measureCosts(100, HOUR_MS) : measureCosts(5000)))
 }

@@ -1,11 +1,28 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
+import type { Details } from '../../alerting/details.ts'
 import { DAY_MS, MINUTE_MS } from '../../model/time.ts'
 import { type Grid, TimeSeries } from '../../model/time-series.ts'
 import { Quota } from '../../sdk/src/retry/quota.ts'
 import type { Caller, Outage } from './fleet.ts'
 
-const COLUMNS = ['attempts', 'retries', 'errors', 'failed', 'class:permanent', 'stop:quota', 'quotaLevel'] as const
+export const COLUMNS = [
+  'attempts',
+  'retries',
+  'errors',
+  'failed',
+  'class:permanent',
+  'stop:quota',
+  'quotaLevel',
+] as const
 type Figures = Record<(typeof COLUMNS)[number], Float64Array>
+
+/** A simulation has no single attempts to read. */
+export const NO_DETAILS: Details = {
+  links: async () => [],
+  targets: async () => [],
+  addErrors: async () => {},
+  checkHistory: async () => {},
+}
 
 const MAX_ATTEMPTS = 3
 /** A few times a day a pool of connections is reset, and up to this many first attempts fail together. */
@@ -20,22 +37,22 @@ export class Simulation {
   constructor(fleet: readonly Caller[], outages: readonly Outage[], grid: Grid, random: () => number) {
     this.#grid = grid
     for (const caller of fleet) {
-      const own = outages.filter(({ dependency }) => dependency === caller.place.dependency)
+      const own = outages.filter(({ dependency }) => dependency === caller.series.dependency)
       const inner = caller.inner && this.#figures.get(caller.inner)
       this.#figures.set(caller, simulateCaller(caller, own, inner, grid, random))
     }
   }
 
-  tracks(grid = this.#grid): TimeSeries[] {
+  figures(grid = this.#grid): TimeSeries[] {
     const first = Math.max(grid.first, this.#grid.first)
     const end = Math.min(grid.end, this.#grid.end)
     const offsets = Array.from({ length: end - first }, (_, at) => at)
-    return [...this.#figures].map(([{ place }, figures]) => {
+    return [...this.#figures].map(([{ series }, figures]) => {
       const columns = COLUMNS.map((name) => [
         name,
         figures[name].subarray(first - this.#grid.first, end - this.#grid.first),
       ])
-      return new TimeSeries(place, { ...grid, first, end }, offsets, Object.fromEntries(columns))
+      return new TimeSeries(series, { ...grid, first, end }, offsets, Object.fromEntries(columns))
     })
   }
 }

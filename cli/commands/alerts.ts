@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import type { Alert } from '../../alerting/schema.ts'
-import { signalFormat } from '../../alerting/signal-format.ts'
+import { signalOf } from '../../alerting/signals/index.ts'
 import { NO_VALUE } from '../../model/numbers.ts'
 import { listCommand } from '../client/list.ts'
 import { type Column, moment, seriesLabel } from '../client/text.ts'
@@ -8,11 +8,12 @@ import { type Column, moment, seriesLabel } from '../client/text.ts'
 const HELP = `Examples:
   retrylens alerts --state firing
   retrylens alerts --from now-24h --service checkout
+  retrylens alerts --team payments
 
 Exit code: 0, or 2 if the service gave no answer.`
 
-function stateOf({ state, silencedBy, noData }: Alert): string {
-  return `${state}${silencedBy.length > 0 ? ', silenced' : ''}${noData ? ', no data' : ''}`
+function stateOf({ state, silencedBy, noData, past }: Alert): string {
+  return `${state}${past ? ', found late' : ''}${silencedBy.length > 0 ? ', silenced' : ''}${noData ? ', no data' : ''}`
 }
 
 const COLUMNS: Column<Alert>[] = [
@@ -20,8 +21,8 @@ const COLUMNS: Column<Alert>[] = [
   { title: 'SEVERITY', cell: (alert) => alert.severity },
   { title: 'RULE', cell: (alert) => alert.rule },
   { title: 'WHERE', cell: seriesLabel },
-  { title: 'VALUE', cell: (alert) => signalFormat(alert.signal)(alert.value), right: true },
-  { title: 'THRESHOLD', cell: (alert) => signalFormat(alert.signal)(alert.threshold), right: true },
+  { title: 'WORST', cell: (alert) => signalOf(alert.signal).format(alert.worstValue), right: true },
+  { title: 'THRESHOLD', cell: (alert) => signalOf(alert.signal).format(alert.threshold), right: true },
   { title: 'SINCE', cell: (alert) => moment(alert.startsAt) },
   { title: 'INCIDENT', cell: (alert) => alert.incidentId ?? NO_VALUE },
 ]
@@ -29,7 +30,7 @@ const COLUMNS: Column<Alert>[] = [
 export function alertsCommand(): Command {
   return listCommand({
     name: 'alerts',
-    description: 'list open alerts, and those that resolved in the range',
+    description: 'list open alerts, worst first, and those that resolved in the range',
     help: HELP,
     states: ['pending', 'firing', 'resolved'],
     columns: COLUMNS,

@@ -27,6 +27,7 @@ describe.skipIf(!chromiumPath)('the dashboard during an outage', () => {
         evaluationInterval: '2s',
         traceUrl: 'https://jaeger.example.com/trace/{traceId}',
         channels: [{ name: 'ops', type: 'slack', url: `http://127.0.0.1:${channel.address().port}` }],
+        builtInRules: false,
         rules: [{ name: 'storm', signal: 'retry_rate', threshold: 0.15, window: '10m', for: '0s', noDataAfter: '1h' }],
       }),
     )

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs'
-import { type Document, isMap, isNode, isPair, isScalar, LineCounter, parseDocument, visit } from 'yaml'
+import { type Document, isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml'
 import type { z } from 'zod'
 import type { Config } from '../../analytics/config.ts'
 import { ConfigError } from './error.ts'
@@ -20,7 +20,12 @@ export function loadConfig(path: string, env: Environment = process.env): Config
 export function parseConfig(text: string, path = 'configuration', env: Environment = {}): Config {
   if (/[\0\uFFFD]/.test(text)) throw new ConfigError(`${path}: the file is not UTF-8; save it as UTF-8`)
   const lineCounter = new LineCounter()
-  const document = parseDocument(text.replace(/\r(?!\n)/g, '\n'), { lineCounter, prettyErrors: false, merge: true })
+  const document = parseDocument(text.replace(/\r(?!\n)/g, '\n'), {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+    uniqueKeys: isRepeat,
+  })
   const faults: string[] = []
   const report = (offset: number, message: string): void => {
     faults.push(`${path}, line ${lineCounter.linePos(offset).line}: ${message}`)
@@ -33,6 +38,7 @@ export function parseConfig(text: string, path = 'configuration', env: Environme
   const [syntax] = document.errors
   if (syntax) report(syntax.pos[0], syntaxFault(syntax.message, text.slice(0, syntax.pos[1])))
   stopAtFaults()
+  joinRuleLists(document)
   substitute(document, env, report)
   stopAtFaults()
 
@@ -43,6 +49,21 @@ export function parseConfig(text: string, path = 'configuration', env: Environme
   }
   stopAtFaults()
   return result.data as Config
+}
+
+/** Each backtest gives a `rules` list to paste, so that key alone may be repeated. */
+function isRepeat(one: unknown, other: unknown): boolean {
+  return isScalar(one) && isScalar(other) && one.value === other.value && one.value !== 'rules'
+}
+
+function joinRuleLists({ contents }: Document): void {
+  if (!isMap(contents)) return
+  const pairs = contents.items.filter(({ key }) => isScalar(key) && key.value === 'rules')
+  const written = pairs.filter(({ value }) => value !== null && !(isScalar(value) && value.value === null))
+  // One that is no list stays, for the schema to refuse.
+  const kept = written.find(({ value }) => !isSeq(value)) ?? written[0]
+  if (isSeq(kept?.value)) kept.value.items = written.flatMap(({ value }) => (isSeq(value) ? value.items : []))
+  contents.items = contents.items.filter((pair) => pair === kept || !pairs.includes(pair))
 }
 
 function syntaxFault(message: string, textBefore: string): string {

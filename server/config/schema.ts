@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { channelFields } from '../../alerting/notifications/channel-config.ts'
+import { channelFields } from '../../alerting/notifications/channels/index.ts'
 import { BUILT_IN_RULES, checkThreshold, ruleFields, toRule } from '../../alerting/rules.ts'
 import type { Config } from '../../analytics/config.ts'
 import { findingsSettingsSchema } from '../../analytics/findings/settings.ts'
@@ -48,7 +48,7 @@ function checkNames(file: z.infer<typeof fileFields>, context: z.RefinementCtx):
 
 export const configSchema = fileFields.superRefine(checkNames).transform((file): Config => {
   const own = file.rules?.map(toRule) ?? []
-  const builtIn = (file.builtInRules ?? !file.rules) ? BUILT_IN_RULES : []
+  const builtIn = file.builtInRules === false ? [] : BUILT_IN_RULES
   return {
     evaluationIntervalMs: file.evaluationInterval ?? 5000,
     publicUrl: file.publicUrl?.replace(/\/+$/, ''),

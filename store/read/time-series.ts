@@ -112,3 +112,8 @@ function choose(rows: Sql, keys: Sql, { score, always, limit }: Selection): Sql 
     SELECT ${keys} FROM ${rows} AND ((${score}) > 0 OR ${edgeCondition(always)}) GROUP BY ${keys}
     ${limit ? sql`ORDER BY sum(${score}) DESC, ${keys} LIMIT ${limit}` : sql``}`
 }
+
+/** From when figures are kept in 10-second slots. Before that, the shortest slot is a minute. */
+export async function finestFrom(store: Store): Promise<number> {
+  return (await store.coverage()).rollup_10s.from
+}

@@ -52,8 +52,8 @@ ENGINE = Distributed('${cluster}', currentDatabase(), '${localName(name)}', ${sh
 
   if (/^DROP VIEW IF EXISTS \w+$/.test(text)) return [`${text} ${onCluster}`]
 
-  // A Distributed table has no settings, but columns of its own. It gets them last, when the shards can take them.
-  const [, altered, change, kind] = /^ALTER TABLE (\w+)\s+((MODIFY SETTING|ADD COLUMN)\s.*)$/s.exec(text) ?? []
+  // A Distributed table has no settings or indexes, but columns of its own. It gets them last, when the shards can take them.
+  const [, altered, change, kind] = /^ALTER TABLE (\w+)\s+((MODIFY SETTING|ADD INDEX|ADD COLUMN)\s.*)$/s.exec(text) ?? []
   if (altered) {
     const tables = kind === 'ADD COLUMN' ? [localName(altered), altered] : [localName(altered)]
     return tables.map((name) => `ALTER TABLE ${name} ${onCluster} ${change}`)

@@ -1,4 +1,5 @@
 import type { ComponentChildren, InputHTMLAttributes, VNode } from 'preact'
+import { Notice } from './badge.tsx'
 
 type FieldProps = { label: string; wide?: boolean } & InputHTMLAttributes<HTMLInputElement>
 
@@ -41,21 +42,34 @@ export type FormValues = Record<string, string | undefined>
 interface FormProps {
   class?: string
   onSubmit(values: FormValues, form: HTMLFormElement): void
+  onInput?(values: FormValues): void
   children: ComponentChildren
 }
 
-export function Form({ class: className = 'form', onSubmit, children }: FormProps): VNode {
+function valuesOf(form: HTMLFormElement): FormValues {
+  return Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, String(value).trim() || undefined]))
+}
+
+export function Form({ class: className = 'form', onSubmit, onInput, children }: FormProps): VNode {
   return (
     <form
       class={className}
+      onInput={(event) => onInput?.(valuesOf(event.currentTarget))}
       onSubmit={(event) => {
         event.preventDefault()
-        const form = event.currentTarget
-        const entries = [...new FormData(form)].map(([name, value]) => [name, String(value).trim() || undefined])
-        onSubmit(Object.fromEntries(entries), form)
+        onSubmit(valuesOf(event.currentTarget), event.currentTarget)
       }}
     >
       {children}
     </form>
   )
+}
+
+/** The service's refusal of a form. It begins with the API's name for the field, which `labels` turns into the form's. */
+export function FormError({ message, labels }: { message: string; labels: Record<string, string> }): VNode {
+  const [, name = '', rest = ''] = /^(?:\w+\.)?(\w+):? (.*)$/s.exec(message) ?? []
+  const label = Object.hasOwn(labels, name) ? labels[name] : undefined
+  const isSentence = /^[A-Z]/.test(rest)
+  const text = label === undefined ? message : isSentence ? rest : `${label} ${rest}`
+  return <Notice tone="critical">{text.replace(/\.?$/, '.')}</Notice>
 }

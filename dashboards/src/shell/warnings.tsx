@@ -13,6 +13,7 @@ export function Warnings({ warnings = [] }: { warnings?: Status['warnings'] }): 
   const { evaluator, channels = [] } = useQuery<RuleList>('/rules').data ?? {}
   const onStatusPage = usePlace().path === '/status'
   const failing = channels.filter((channel) => channel.lastError !== null && channel.pending > 0)
+  const dropping = channels.filter((channel) => channel.dropped > 0)
   const shown = onStatusPage ? warnings : warnings.slice(0, SHOWN_ON_EVERY_PAGE)
   return (
     <>
@@ -35,6 +36,12 @@ export function Warnings({ warnings = [] }: { warnings?: Status['warnings'] }): 
         <Notice tone="warning">
           Notifications are not reaching {failing.map((channel) => channel.name).join(', ')}.{' '}
           <a href={link('/alerts/rules')}>See the channels</a>
+        </Notice>
+      )}
+      {dropping.length > 0 && (
+        <Notice tone="warning">
+          In the last 24 hours, notifications to {dropping.map((channel) => channel.name).join(', ')} were given up.{' '}
+          <a href={link('/alerts/rules')}>See why</a>
         </Notice>
       )}
       {shown.map(({ kind, text }) => (

@@ -1,9 +1,11 @@
 import type { VNode } from 'preact'
 import type { Alert } from '../../../../alerting/schema.ts'
+import { exactPattern } from '../../../../model/patterns.ts'
 import { Badge, SeverityBadge } from '../../components/badge.tsx'
 import { lasted, Time } from '../../components/time.tsx'
 import { incidentLink } from '../../state/links.ts'
 import { absoluteRange, type Range } from '../../state/range.ts'
+import { useService } from '../../state/service.ts'
 import { link } from '../../state/url.ts'
 import { filterOf } from '../../state/view.ts'
 
@@ -15,15 +17,23 @@ function rangeAround({ startsAt, endsAt }: Alert): Range | undefined {
   return absoluteRange(Date.parse(startsAt) - MARGIN_MS, Math.min(Date.now(), Date.parse(endsAt) + MARGIN_MS))
 }
 
+/** A star in one of its names must not silence other series. */
+function silenceLink(alert: Alert): string {
+  const names = Object.entries({ rule: alert.rule, ...filterOf(alert) })
+  return link('/alerts/silences', Object.fromEntries(names.map(([key, name]) => [key, exactPattern(name)])))
+}
+
 function StateBadge({ alert }: { alert: Alert }): VNode {
   if (alert.state === 'firing') return <SeverityBadge severity={alert.severity} />
   if (alert.state === 'pending') return <Badge icon="clock">Pending</Badge>
+  if (alert.past) return <Badge icon="clock">Found late</Badge>
   if (alert.resolution === 'no_data') return <Badge icon="help">No data</Badge>
-  return alert.resolution === 'rule_removed' ? <Badge>Rule removed</Badge> : <Badge tone="good">Resolved</Badge>
+  return alert.resolution === 'rule_removed' ? <Badge>No longer watched</Badge> : <Badge tone="good">Resolved</Badge>
 }
 
 function AlertItem({ alert, linked }: { alert: Alert; linked: boolean }): VNode {
   const open = alert.state !== 'resolved'
+  const { readOnly } = useService()
   return (
     <li class="item">
       <StateBadge alert={alert} />
@@ -36,17 +46,19 @@ function AlertItem({ alert, linked }: { alert: Alert; linked: boolean }): VNode 
           <span class="item-title">{alert.summary}</span>
         )}
         <div class="hint clamp">
-          {alert.rule} · from <Time at={alert.startsAt} /> for {lasted(alert)}
+          {alert.rule}
+          {alert.team && ` · team ${alert.team}`} · from <Time at={alert.startsAt} /> for {lasted(alert)}
           {alert.leadingError && ` · ${alert.leadingError}`}
         </div>
+        {alert.note && <div class="hint">{alert.note}</div>}
       </div>
       {open && alert.noData && <Badge icon="help">No data</Badge>}
       <a class="button" href={link('/series', { ...filterOf(alert), ...rangeAround(alert) })}>
         Series
       </a>
       {open && alert.silencedBy.length > 0 && <Badge icon="muted">Silenced</Badge>}
-      {open && alert.silencedBy.length === 0 && (
-        <a class="button" href={link('/alerts/silences', { rule: alert.rule, ...filterOf(alert) })}>
+      {open && !readOnly && alert.silencedBy.length === 0 && (
+        <a class="button" href={silenceLink(alert)}>
           Silence
         </a>
       )}

@@ -1,32 +1,38 @@
 import type { VNode } from 'preact'
-import type { Backtest, BacktestRequest, RuleView, Signal } from '../../../../alerting/schema.ts'
+import { useState } from 'preact/hooks'
+import type { Backtest, BacktestRequest, RuleView } from '../../../../alerting/schema.ts'
+import { SIGNALS, signalOf } from '../../../../alerting/signals/index.ts'
 import { SERIES_KEYS } from '../../../../model/series.ts'
-import { Choice, Field, Form } from '../../components/form.tsx'
+import { Notice } from '../../components/badge.tsx'
+import { Choice, Field, Form, FormError, type FormValues } from '../../components/form.tsx'
 import { Loaded, Panel } from '../../components/panel.tsx'
 import { anyOrNone, sentenceCase } from '../../format/words.ts'
 import { setParams, usePlace } from '../../state/url.ts'
-import { useQuery } from '../../state/use-query.ts'
+import { type Query, useQuery } from '../../state/use-query.ts'
 import { useRange } from '../../state/view.ts'
 import { AlertsSection } from './alerts-section.tsx'
 import { BacktestResult } from './backtest-result.tsx'
 import { draftFrom } from './draft.ts'
 
-const SIGNALS: Record<Signal, string> = {
-  retry_rate: 'Retry rate',
-  retry_rate_jump: 'Jump in retry rate',
-  error_rate: 'Error rate',
-  permanent_error_jump: 'Jump in permanent errors',
-  quota_low: 'Quota low',
-  quota_exhausted: 'Quota exhausted',
-}
 const TUNING = { threshold: 'Threshold', window: 'Window', for: 'For', hold: 'Hold', minAttempts: 'Minimum attempts' }
+const LABELS = { ...TUNING, name: 'Name', signal: 'Signal', severity: 'Severity', from: 'The range' }
 
-/** `inForce` is the rule as the service completed it: its values show in the fields left empty. */
-function DraftForm({ inForce }: { inForce?: RuleView }): VNode {
+interface DraftFormProps {
+  /** The rule as the service completed it: its values show in the fields left empty. */
+  inForce?: RuleView
+  /** What has been typed since the last run. */
+  edits: FormValues
+  onEdit(edits: FormValues): void
+}
+
+function DraftForm({ inForce, edits, onEdit }: DraftFormProps): VNode {
   const { params } = usePlace()
+  const changedOf = (values: FormValues): FormValues =>
+    Object.fromEntries(Object.entries(values).filter(([key, value]) => value !== (params[key] || undefined)))
+  const run = (changes: FormValues): void => setParams({ ...edits, ...changes })
   const field = (name: string, label: string, placeholder: string): VNode => (
     <Field
-      key={`${name}=${params[name]}`}
+      key={`${params.signal} ${name}=${params[name]}`}
       label={label}
       name={name}
       defaultValue={params[name]}
@@ -34,15 +40,20 @@ function DraftForm({ inForce }: { inForce?: RuleView }): VNode {
     />
   )
   // Each signal has its own units and defaults, so nothing tuned for another one carries over.
+  const forOneSignal = [...Object.keys(TUNING), 'name', 'ignoreNoise', 'severity']
   const changeSignal = (signal: string): void =>
-    setParams({ ...Object.fromEntries([...Object.keys(TUNING), 'name'].map((key) => [key, undefined])), signal })
+    run({ ...Object.fromEntries(forOneSignal.map((key) => [key, undefined])), signal })
   return (
-    <Form class="stack tight" onSubmit={(values) => setParams(values)}>
+    <Form
+      class="stack tight"
+      onInput={(values) => onEdit(changedOf(values))}
+      onSubmit={(values) => setParams(changedOf(values))}
+    >
       <div class="form">
         <Choice
           label="Signal"
           value={params.signal ?? 'retry_rate'}
-          options={Object.entries(SIGNALS)}
+          options={SIGNALS.map((signal) => [signal, signalOf(signal).label])}
           onChange={changeSignal}
         />
         {Object.entries(TUNING).map(([name, label]) =>
@@ -52,7 +63,7 @@ function DraftForm({ inForce }: { inForce?: RuleView }): VNode {
           label="Severity"
           value={params.severity ?? inForce?.severity}
           options={Object.entries({ critical: 'Critical', warning: 'Warning' })}
-          onChange={(severity) => setParams({ severity })}
+          onChange={(severity) => run({ severity })}
         />
       </div>
       <div class="form">
@@ -62,7 +73,7 @@ function DraftForm({ inForce }: { inForce?: RuleView }): VNode {
           label="One alert for each"
           value={params.perOperation ?? 'false'}
           options={Object.entries({ false: 'Dependency', true: 'Operation' })}
-          onChange={(perOperation) => setParams({ perOperation })}
+          onChange={(perOperation) => run({ perOperation })}
         />
         <button type="submit" class="primary">
           Run backtest
@@ -76,17 +87,35 @@ export function BacktestPage(): VNode {
   const range = useRange({ from: 'now-24h', to: 'now' })
   const body: BacktestRequest = { rule: draftFrom(usePlace().params), ...range }
   const query = useQuery<Backtest>('/rules/backtest', {}, { body, freshForMs: Infinity })
+  const asked = JSON.stringify(body.rule)
+  const [typed, setTyped] = useState({ since: asked, edits: {} as FormValues })
+  if (typed.since !== asked) setTyped({ since: asked, edits: {} })
+  const edits = typed.since === asked ? typed.edits : {}
+  // A result, and above all its YAML, is shown only beside the form that it answers.
+  const answer: Query<Backtest> = query.loading ? { loading: true } : query
+  const result = (): VNode => {
+    if (Object.keys(edits).length > 0)
+      return <Notice>The draft has changed. Run the backtest to see its result.</Notice>
+    if (answer.error?.status === 400) return <FormError message={answer.error.message} labels={LABELS} />
+    return (
+      <Loaded query={answer} height={360}>
+        {(backtest) => <BacktestResult backtest={backtest} />}
+      </Loaded>
+    )
+  }
   return (
     <AlertsSection range={range}>
       <Panel
         title="Draft rule"
         hint="The live evaluator replays it over stored history. Nothing is saved and nobody is notified."
       >
-        <DraftForm inForce={query.data?.rule} />
+        <DraftForm
+          inForce={answer.data?.rule}
+          edits={edits}
+          onEdit={(next) => setTyped({ since: asked, edits: next })}
+        />
       </Panel>
-      <Loaded query={query} height={360}>
-        {(backtest) => <BacktestResult backtest={backtest} />}
-      </Loaded>
+      {result()}
     </AlertsSection>
   )
 }

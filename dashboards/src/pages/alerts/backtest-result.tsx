@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import type { Alert, Backtest } from '../../../../alerting/schema.ts'
-import { signalFormat } from '../../../../alerting/signal-format.ts'
+import { signalOf } from '../../../../alerting/signals/index.ts'
 import { formatCount, formatElapsed } from '../../../../model/numbers.ts'
 import { seriesText } from '../../../../model/words.ts'
 import type { ChartColour, ChartModel } from '../../chart/model.ts'
@@ -22,7 +22,7 @@ const COLOURS: ChartColour[] = ['blue', 'violet', 'teal', 'amber', 'green', 'gre
 function backtestChart({ from, to, rule, series, alerts, incidents }: Backtest): ChartModel {
   const drawn = series.slice(0, COLOURS.length)
   const severalEnvironments = new Set(drawn.map((one) => one.environment)).size > 1
-  const isCount = rule.signal === 'quota_exhausted'
+  const isCount = signalOf(rule.signal).unit !== 'share'
   return {
     from: Date.parse(from),
     to: Date.parse(to),
@@ -32,7 +32,7 @@ function backtestChart({ from, to, rule, series, alerts, incidents }: Backtest):
       colour: COLOURS[index] ?? 'grey',
       values: one.points.map((point) => point.value),
     })),
-    format: signalFormat(rule.signal),
+    format: signalOf(rule.signal).format,
     ...(isCount ? { wholeNumbers: true } : { softMax: 0.05, max: 1 }),
     threshold: rule.threshold,
     bands: {
@@ -61,7 +61,7 @@ function Verdict({ soonerByMs }: Pick<Compared, 'soonerByMs'>): VNode {
 }
 
 export function BacktestResult({ backtest }: { backtest: Backtest }): VNode {
-  const { alerts, incidents, rule, series, truncated } = backtest
+  const { alerts, incidents, rule, series, truncated, replaces } = backtest
   const caught = incidents.filter((incident) => incident.wouldFireAt !== null)
   const incidentColumns: Column<Compared>[] = [
     {
@@ -75,7 +75,7 @@ export function BacktestResult({ backtest }: { backtest: Backtest }): VNode {
     { label: 'Series', cell: (alert) => <SeriesLink of={alert} /> },
     { label: 'Fires at', minor: true, cell: (alert) => <Time at={alert.firedAt ?? alert.startsAt} /> },
     { label: 'Lasts', numeric: true, cell: (alert) => lasted({ ...alert, endsAt: alert.endsAt ?? backtest.to }) },
-    { label: 'Worst', numeric: true, cell: (alert) => signalFormat(rule.signal)(alert.worstValue) },
+    { label: 'Worst', numeric: true, cell: (alert) => signalOf(rule.signal).format(alert.worstValue) },
   ]
   return (
     <>
@@ -113,7 +113,9 @@ export function BacktestResult({ backtest }: { backtest: Backtest }): VNode {
         <Panel title="Configuration" hint="Paste it into the configuration file, then send the service SIGHUP.">
           <CodeBlock text={backtest.yaml} copyLabel="Copy YAML" />
           <p class="hint">
-            A file with rules of its own runs the built-in ones only with <code>builtInRules: true</code>.
+            {replaces
+              ? `It takes the place of the rule ${rule.name}. If the file has one of that name, remove that.`
+              : 'It adds to the rules in force. The file may have several such lists.'}
           </p>
         </Panel>
       </div>

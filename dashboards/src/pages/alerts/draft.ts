@@ -1,9 +1,10 @@
-import type { DraftRule, RuleView, Signal } from '../../../../alerting/schema.ts'
+import type { DraftRule, RuleView } from '../../../../alerting/schema.ts'
+import type { Signal } from '../../../../alerting/signals/index.ts'
 import type { Params } from '../../state/query-string.ts'
 
 /** A draft rule lives in the URL, so that a backtest can be shared. */
-export function draftParams({ builtIn, description, channels, ...rest }: RuleView): Params {
-  return { ...rest, channels: channels.join(',') || undefined }
+export function draftParams({ builtIn, description, channels, namesChannels, ...rest }: RuleView): Params {
+  return { ...rest, channels: namesChannels ? channels.join(',') : undefined }
 }
 
 /** Takes `20%` for 0.2. What is no number stays text, for the service to refuse by name. */
@@ -24,6 +25,6 @@ export function draftFrom(params: Record<string, string | undefined>): DraftRule
     minAttempts: numberFrom(params.minAttempts),
     perOperation: params.perOperation === 'true' || undefined,
     ignoreNoise: params.ignoreNoise === undefined ? undefined : params.ignoreNoise === 'true',
-    channels: params.channels?.split(','),
+    channels: params.channels?.split(',').filter(Boolean),
   }
 }

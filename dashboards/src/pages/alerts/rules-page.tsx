@@ -1,13 +1,14 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import type { ChannelView, RuleList, RuleView, TestResult } from '../../../../alerting/schema.ts'
-import { signalFormat } from '../../../../alerting/signal-format.ts'
+import { signalOf } from '../../../../alerting/signals/index.ts'
 import { countOf, formatCount } from '../../../../model/numbers.ts'
 import { Badge, Notice, SeverityBadge } from '../../components/badge.tsx'
 import { CodeBlock } from '../../components/copy.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { Time } from '../../components/time.tsx'
 import { callApi } from '../../state/api.ts'
+import { useService } from '../../state/service.ts'
 import { link } from '../../state/url.ts'
 import { useAction } from '../../state/use-action.ts'
 import { useQuery } from '../../state/use-query.ts'
@@ -20,17 +21,18 @@ const FIRST_CHANNEL = `channels:
     type: slack
     url: \${SLACK_WEBHOOK_URL}`
 
-function RuleItem({ rule }: { rule: RuleView }): VNode {
+function RuleItem({ rule, byTeam }: { rule: RuleView; byTeam: boolean }): VNode {
+  const to = byTeam && !rule.namesChannels ? 'the team that owns the service' : rule.channels.join(', ')
   const settings = [
     rule.signal,
-    `threshold ${signalFormat(rule.signal)(rule.threshold)}`,
+    `threshold ${signalOf(rule.signal).format(rule.threshold)}`,
     `window ${rule.window}`,
     `for ${rule.for}`,
     `hold ${rule.hold}`,
     `at least ${countOf(rule.minAttempts, 'attempt')}`,
     ...Object.entries(filterOf(rule)).map(([key, value]) => `${key} = ${value}`),
     ...(rule.perOperation ? ['per operation'] : []),
-    ...(rule.channels.length > 0 ? [`to ${rule.channels.join(', ')}`] : []),
+    ...(to ? [`to ${to}`] : []),
   ]
   return (
     <li class="item">
@@ -51,6 +53,7 @@ function RuleItem({ rule }: { rule: RuleView }): VNode {
 
 function ChannelItem({ channel }: { channel: ChannelView }): VNode {
   const action = useAction()
+  const { readOnly } = useService()
   const [result, setResult] = useState<TestResult>()
   const test = (): unknown =>
     action.run(async () => {
@@ -62,9 +65,15 @@ function ChannelItem({ channel }: { channel: ChannelView }): VNode {
     <li class="item">
       <div class="item-text stack tight">
         <h3>
-          {channel.name} <span class="hint">{channel.type}</span>
+          {channel.name}{' '}
+          <span class="hint">{[channel.type, ...channel.teams.map((team) => `team ${team}`)].join(' · ')}</span>
         </h3>
         {channel.lastError && <Notice tone="warning">Deliveries are failing: {channel.lastError}</Notice>}
+        {channel.dropped > 0 && (
+          <Notice tone="warning">
+            {countOf(channel.dropped, 'notification')} given up in the last 24 hours. The service's log has each reason.
+          </Notice>
+        )}
         {testError && <Notice tone="critical">The test did not arrive: {testError}</Notice>}
         {result?.delivered && <Notice tone="good">The test was delivered.</Notice>}
       </div>
@@ -72,9 +81,11 @@ function ChannelItem({ channel }: { channel: ChannelView }): VNode {
       <span class="hint">
         Last delivery: {channel.lastDeliveredAt ? <Time at={channel.lastDeliveredAt} /> : 'none'}
       </span>
-      <button type="button" disabled={action.busy} onClick={test}>
-        {action.busy ? 'Sending…' : 'Send a test'}
-      </button>
+      {!readOnly && (
+        <button type="button" disabled={action.busy} onClick={test}>
+          {action.busy ? 'Sending…' : 'Send a test'}
+        </button>
+      )}
     </li>
   )
 }
@@ -92,7 +103,7 @@ export function RulesPage(): VNode {
               {rules.length === 0 && <Empty>The configuration file turns every rule off.</Empty>}
               <ul class="items">
                 {rules.map((rule) => (
-                  <RuleItem key={rule.name} rule={rule} />
+                  <RuleItem key={rule.name} rule={rule} byTeam={channels.some(({ teams }) => teams.length > 0)} />
                 ))}
               </ul>
             </Panel>

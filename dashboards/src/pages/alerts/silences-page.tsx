@@ -1,20 +1,27 @@
 import type { VNode } from 'preact'
 import type { NewSilence, Silence, SilenceList } from '../../../../alerting/schema.ts'
+import { countOf } from '../../../../model/numbers.ts'
 import { SERIES_KEYS } from '../../../../model/series.ts'
 import { shownName } from '../../../../model/words.ts'
 import { Badge, Notice } from '../../components/badge.tsx'
-import { Field, Form, type FormValues } from '../../components/form.tsx'
+import { Field, Form, FormError, type FormValues } from '../../components/form.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { usePage } from '../../components/table.tsx'
 import { Time } from '../../components/time.tsx'
 import { anyOrNone, sentenceCase } from '../../format/words.ts'
 import { callApi } from '../../state/api.ts'
+import { useService } from '../../state/service.ts'
 import { link, navigate, usePlace } from '../../state/url.ts'
 import { useAction } from '../../state/use-action.ts'
 import { useQuery } from '../../state/use-query.ts'
 import { AlertsSection } from './alerts-section.tsx'
 
 const MATCHERS = ['rule', ...SERIES_KEYS]
+const LABELS = {
+  ...Object.fromEntries([...MATCHERS, 'matchers', 'duration'].map((key) => [key, sentenceCase(key)])),
+  comment: 'Reason',
+  createdBy: 'Your name',
+}
 
 function NewSilenceForm(): VNode {
   const { params } = usePlace()
@@ -33,7 +40,10 @@ function NewSilenceForm(): VNode {
       navigate(link('/alerts/silences'), 'replace')
     })
   return (
-    <Panel title="New silence" hint="Alerts that match every field filled in still show here, but notify nobody.">
+    <Panel
+      title="New silence"
+      hint="Alerts that match every field filled in still show here, but notify nobody. In a name, * stands for any text."
+    >
       <Form class="stack tight" onSubmit={create}>
         <div class="form">
           {MATCHERS.map((key) => (
@@ -55,13 +65,14 @@ function NewSilenceForm(): VNode {
           </button>
         </div>
       </Form>
-      {action.error && <Notice tone="critical">{action.error}</Notice>}
+      {action.error && <FormError message={action.error} labels={LABELS} />}
     </Panel>
   )
 }
 
 function SilenceItem({ silence }: { silence: Silence }): VNode {
   const action = useAction()
+  const { readOnly } = useService()
   const active = silence.state === 'active'
   const end = (): unknown =>
     action.run(() => callApi(`/silences/${encodeURIComponent(silence.id)}`, { method: 'DELETE' }))
@@ -77,12 +88,14 @@ function SilenceItem({ silence }: { silence: Silence }): VNode {
             <code key={key}>{`${key} = ${shownName(value)}`}</code>
           ))}
         </p>
+        {active && <p class="hint">It covers {countOf(silence.matches, 'open alert')}.</p>}
+        {silence.hint && <Notice tone="warning">{silence.hint}</Notice>}
       </div>
       <span class="hint">
         {silence.createdBy && `${silence.createdBy} · `}
         {active ? 'until' : 'ended'} <Time at={silence.endsAt} />
       </span>
-      {active && (
+      {active && !readOnly && (
         <button type="button" disabled={action.busy} onClick={end}>
           End now
         </button>
@@ -97,7 +110,7 @@ export function SilencesPage(): VNode {
   const { shown, pager } = usePage(query.data?.silences ?? [])
   return (
     <AlertsSection>
-      <NewSilenceForm />
+      {!useService().readOnly && <NewSilenceForm />}
       <Panel title="Silences">
         <Loaded query={query}>
           {() =>
