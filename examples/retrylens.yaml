@@ -21,13 +21,13 @@ channels:
 # A team's channels get the alerts of its services. The other channels get everything.
 teams:
   - name: payments
-    services: ['pay-*', billing]
+    services: ["pay-*", billing]
     channels: [payments-chat]
 
 # Which service answers at a host, where the name does not say.
 dependencies:
   - name: pay-api
-    hosts: [payments, 'payments-lb.internal:8443']
+    hosts: [payments, "payments-lb.internal:8443"]
 
 # These add to the six built-in rules.
 rules:
