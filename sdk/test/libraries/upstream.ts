@@ -68,6 +68,8 @@ export async function startUpstream() {
     response.statusCode = answer
     response.end(JSON.stringify(answer < 400 ? { id: call, Table: { TableName: call }, choices } : failure))
   })
+  // Or a client on a busy machine would meet a connection that has just been closed, and retry.
+  server.keepAliveTimeout = 600_000
   await once(server.listen(0, '127.0.0.1'), 'listening')
   const host = `127.0.0.1:${(server.address() as AddressInfo).port}`
   const close = () => {
