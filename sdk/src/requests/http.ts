@@ -1,4 +1,4 @@
-import { Agent, ClientRequest, type IncomingMessage } from 'node:http'
+import type { ClientRequest, IncomingMessage } from 'node:http'
 import { Content } from './content.ts'
 import { beginExchange, type Exchange } from './exchange.ts'
 import { hiddenSlot } from './hidden.ts'
@@ -101,10 +101,12 @@ function onDestroy(request: ClientRequest, error: unknown): void {
 
 /** Watches `node:http` and `node:https`, whose diagnostics channels show neither bodies nor, on Node 20, errors. */
 export function watchHttp(): Undo {
-  const { prototype } = ClientRequest
+  // An `import` of this module loads Node's own undici, which then takes the global dispatcher from the application's.
+  const http = process.getBuiltinModule('node:http')
+  const { prototype } = http.ClientRequest
   return undoAll([
-    beforeMethod(Agent.prototype, 'addRequest', (_agent, request: ClientRequest, options?: { port?: unknown }) => {
-      if (request instanceof ClientRequest) watch(request, options?.port)
+    beforeMethod(http.Agent.prototype, 'addRequest', (_agent, request: ClientRequest, options?: { port?: unknown }) => {
+      if (request instanceof http.ClientRequest) watch(request, options?.port)
     }),
     beforeMethod(prototype, 'write', onWrite),
     beforeMethod(prototype, 'end', onEnd),
