@@ -93,8 +93,10 @@ async function chooseEdges(
       ? readTroubledEdges(store, { ...shared, historyMs: RECENT_MS / 2, usualQuantile: 1 / 3, stepMs: MINUTE_MS })
       : [],
   ])
+  // Hours can hide a brief rise, so on their word alone an edge is passed over only if there are too many.
+  const least = isShort || byHour.length > limit ? COMMON_SCORE : -Infinity
   const ranked = [...byHour, ...byMinute]
-    .filter(({ score }) => !isShort || score >= COMMON_SCORE)
+    .filter(({ score }) => score >= least)
     .sort((a, b) => b.score - a.score)
   const chosen = new Map(always.slice(0, MAX_EDGES).map((series) => [edgeKey(series), edgeOf(series)]))
   const room = Math.max(limit, chosen.size + limit / 10)

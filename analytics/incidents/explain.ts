@@ -62,7 +62,7 @@ async function describeOrigin(store: Store, description: Description, options: E
     beganEarlier: description.beganEarlier,
     // Permanent errors lead only where little else went wrong: there may be many usual ones.
     leadingError: leadingError(errors, total('class:permanent') > 5 * total('errors')),
-    reason: `${whyOrigin(description)} ${besides(others, options)}`.trim(),
+    reason: `${whyOrigin(description, options.detection)} ${besides(others, options)}`.trim(),
     alsoFailing: others.slice(0, 20),
   }
 }
@@ -76,12 +76,12 @@ function othersFailing({ outage }: Description, { disturbances }: Detection): st
   return distinct(others.map(({ dependency }) => dependency))
 }
 
-function whyOrigin({ outage, source }: Description): string {
+function whyOrigin({ outage, source }: Description, { truncated }: Detection): string {
   const { dependency, service } = source[0].counts.series
   const name = dependencyName(dependency)
   const failed = distinct(edgesOf(outage).map(dependencyKey)).length
   return failed === 1
-    ? `Calls to ${name} failed, from ${source.length === 1 ? service : countOf(source.length, 'service')}.`
+    ? `Calls to ${name} failed, from ${truncated ? 'at least ' : ''}${source.length === 1 ? service : countOf(source.length, 'service')}.`
     : `Of the ${failed} linked dependencies that failed, ${name} was the first with no failing dependency beneath it.`
 }
 
