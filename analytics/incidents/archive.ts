@@ -4,6 +4,7 @@ import type { AlertRecord } from '../../alerting/record.ts'
 import { alertTable, unsettledAlerts } from '../../alerting/stored.ts'
 import type { Database } from '../../store/database.ts'
 import type { Store } from '../../store/index.ts'
+import { withPriority } from '../../store/priority.ts'
 import { Table } from '../../store/records.ts'
 import { sql } from '../../store/sql.ts'
 import type { Config } from '../config.ts'
@@ -49,15 +50,15 @@ export async function archive(
   const tookMs = Date.now() - now
   // Until the next one is stored, with time to spare.
   const servedUntil = tookMs > QUICK_MS ? Date.now() + 2 * restAfter(tookMs) : undefined
-  await analysisTable.save(store.alerting, analysis ? [{ ...analysis, servedUntil }] : [])
+  await analysisTable.save(withPriority(store).reads, analysis ? [{ ...analysis, servedUntil }] : [])
   if (last)
     await alertTable.save(
-      store.alerting,
+      withPriority(store).reads,
       alerts.map((alert) => ({ ...alert, settled: true })),
     )
 }
 
-/** Keeps the stored analyses of recent incidents fresh. It reads on the pages' lane, so it never delays an alert. */
+/** Keeps the stored analyses of recent incidents fresh. It reads as a page does, so it never delays an alert. */
 export class Archivist {
   readonly #store: Store
   #due = new Map<string, { states: string; at: number }>()

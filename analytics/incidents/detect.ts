@@ -95,9 +95,7 @@ async function chooseEdges(
   ])
   // Hours can hide a brief rise, so on their word alone an edge is passed over only if there are too many.
   const least = isShort || byHour.length > limit ? COMMON_SCORE : -Infinity
-  const ranked = [...byHour, ...byMinute]
-    .filter(({ score }) => score >= least)
-    .sort((a, b) => b.score - a.score)
+  const ranked = [...byHour, ...byMinute].filter(({ score }) => score >= least).sort((a, b) => b.score - a.score)
   const chosen = new Map(always.slice(0, MAX_EDGES).map((series) => [edgeKey(series), edgeOf(series)]))
   const room = Math.max(limit, chosen.size + limit / 10)
   for (const { edge } of ranked) if (chosen.size < room) chosen.set(edgeKey(edge), edge)

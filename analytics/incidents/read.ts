@@ -80,6 +80,7 @@ function summaryOf(id: string, alerts: readonly AlertRecord[], outline: Outline 
     lastFailureAt: timeOrNull(outline?.lastFailure ?? outline?.recoveredAt),
     recovered: typeof outline?.recoveredAt === 'number',
     alertCount: alerts.length,
+    past: alerts.every(({ past }) => past),
     replayed: alerts.every(({ replayed }) => replayed),
     impact: outline?.impact ?? UNKNOWN_IMPACT,
   }

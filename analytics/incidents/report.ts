@@ -51,7 +51,9 @@ function summary(incident: Incident): string {
   const error = origin?.leadingError ? ` Leading error: ${origin.leadingError}` : ''
   const lines = [
     `**Began:** ${utc(startsAt)}`,
-    `**First alert:** ${utc(alertedAt)}, after ${between(startsAt, alertedAt)}`,
+    incident.past
+      ? '**Found after it had ended.** Nobody was paged.'
+      : `**First alert:** ${utc(alertedAt)}, after ${between(startsAt, alertedAt)}`,
     ...endingLines(incident),
     `**Severity:** ${severity}, with ${countOf(alerts.length, 'alert')}`,
     origin && `**Likely origin:** ${escaped(`${dependencyName(origin.dependency)}. ${origin.reason}${error}`)}`,

@@ -29,7 +29,12 @@ export async function readResponses(
   ])
   const fired = alerts.map((alert) => {
     const summary = alertSummary(alert, alert.firedValue ?? alert.value)
-    return eventAt(firedAtOf(alert), 'alert_firing', `Alert ${alert.rule} fired. ${summary}`, alert)
+    return eventAt(
+      firedAtOf(alert),
+      'alert_firing',
+      `Alert ${alert.rule} ${alert.past ? 'would have fired' : 'fired'}. ${summary}`,
+      alert,
+    )
   })
   const ended = alerts.flatMap(({ endsAt, resolution, ...alert }) =>
     endsAt === null || resolution === null

@@ -155,6 +155,7 @@ const incidentSummarySchema = z
     lastFailureAt: timeSchema.nullable().describe('The latest failure that was part of it, once that is known.'),
     recovered: z.boolean().describe('Whether healthy traffic has followed. The alerts take a while longer to resolve.'),
     alertCount: z.number(),
+    past: z.boolean().describe('It was over before its spans arrived, so alertedAt is when an alert would have fired.'),
     replayed: z.boolean().describe('Found by replaying stored history. Nobody was notified.'),
     impact: impactSchema,
   })

@@ -111,8 +111,10 @@ export function IncidentPage({ id }: { id: string }): VNode {
       <IncidentState incident={incident} />
       <span>
         Began <Time at={incident.startsAt} /> · {durationOf(incident) !== null && 'lasted '}
-        {durationText(incident)} · first alert after{' '}
-        {lasted({ startsAt: incident.startsAt, endsAt: incident.alertedAt })}
+        {durationText(incident)}
+        {incident.past
+          ? ' · found after it had ended'
+          : ` · first alert after ${lasted({ startsAt: incident.startsAt, endsAt: incident.alertedAt })}`}
         {incident.environment && ` · ${incident.environment}`}
       </span>
     </div>
