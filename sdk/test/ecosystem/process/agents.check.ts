@@ -80,7 +80,10 @@ test.each([
     const call = () => require('@retrylens/sdk').observe({ operation: 'work' }, (attempt) => attempt(() => 1))
     call()
     ${FLUSH}.then(call)`
-  const result = await startNode(['-r', PRELOAD, 'main.js'], { cwd: shopWith({ 'main.js': main }, name), env }).ended
+  const result = await startNode(['--no-warnings', '-r', PRELOAD, 'main.js'], {
+    cwd: shopWith({ 'main.js': main }, name),
+    env,
+  }).ended
   expect(result).toMatchObject({ code: 0, stdout: '', stderr: '' })
   expect(sink.attempts()).toHaveLength(2)
   expect(Math.abs(sink.attempts()[0].startMs - Date.now())).toBeLessThan(600_000)
