@@ -54,7 +54,8 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   let lastWriteFailed = false
   try {
     await store.intake.flush()
-    await store.writer.markUnfinished()
+    // The embedded engine's journal keeps attempts until their marks are stored.
+    if (store.mode === 'server') await store.writer.markUnfinished()
   } catch (error) {
     lastWriteFailed = true
     onError(error)

@@ -131,6 +131,7 @@ export class AttemptMapper implements SpanVisitor {
   #admits(startMs: number, durationMs: number): boolean {
     this.#sender ??= this.#addSender()
     this.#sender.lastStart = Math.max(this.#sender.lastStart, startMs)
+    this.#sender.firstEnd = Math.min(this.#sender.firstEnd, startMs + durationMs)
     this.#sender.lastEnd = Math.max(this.#sender.lastEnd, startMs + durationMs)
     const { from, to } = this.#window
     if (startMs >= from && startMs <= to) return true
@@ -153,7 +154,14 @@ export class AttemptMapper implements SpanVisitor {
   #addSender(): Sender {
     this.#service ??= this.#findService()
     const { environment, service } = this.#service
-    const sender = { environment, service, resource: this.#resource, lastStart: 0, lastEnd: 0 }
+    const sender = {
+      environment,
+      service,
+      resource: this.#resource,
+      lastStart: 0,
+      firstEnd: Number.POSITIVE_INFINITY,
+      lastEnd: 0,
+    }
     if (this.senders.length < LIMITS.sendersInRequest) this.senders.push(sender)
     return sender
   }

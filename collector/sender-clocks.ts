@@ -68,6 +68,9 @@ export class SenderClocks {
       this.#onTime.set(serviceKey, at)
       write('', 0)
     }
+    // Senders that do not name their hosts can share an address, and take turns to be right and wrong.
+    const wasJustWrong = clock.offsetMs !== 0 && Math.abs(at - clock.heardAt) < REFRESH_MS
+    if (measured === 0 && wasJustWrong && arrival.sentAt === undefined) return false
     if (measured === 0) this.#clocks.delete(key)
     else if (this.#clocks.size < LIMITS.skewedSenders) this.#clocks.set(key, clock)
     else if (!this.#clocks.has(key)) return false
@@ -93,11 +96,11 @@ export class SenderClocks {
 }
 
 /** The sender's clock less ours: 0 within tolerance, and undefined while late spans could explain it as well. */
-function measure(clock: Clock, { lastStart, lastEnd }: Sender, { at, sentAt }: Arrival): number | undefined {
+function measure(clock: Clock, { lastStart, firstEnd, lastEnd }: Sender, { at, sentAt }: Arrival): number | undefined {
   const beyondTolerance = (offset: number): number => (Math.abs(offset) > TOLERANCE_MS ? Math.round(offset) : 0)
   if (sentAt !== undefined) return beyondTolerance(sentAt - at)
-  // No delay explains a span from the future.
-  if (lastStart - at > TOLERANCE_MS) return beyondTolerance(lastStart - at)
+  // No delay explains spans from the future. One of them among others that are on time is only a bad span.
+  if (firstEnd - at > TOLERANCE_MS) return beyondTolerance(lastStart - at)
   const lag = at - lastEnd
   if (lag <= TOLERANCE_MS) return 0
 

@@ -113,7 +113,9 @@ describe("senders' clocks", () => {
 
   test('a span from the future needs no header, and a backlog from a right clock is no skew', async () => {
     await sendFrom('right', [{ service: 'mixed', time: Date.now() - 7 * MINUTE_MS }], Date.now())
+    await sendFrom('careless', [{ service: 'mixed' }, { service: 'mixed', time: Date.now() + 20 * MINUTE_MS }])
     await sendFrom('wrong', [{ service: 'mixed', time: Date.now() + 20 * MINUTE_MS }])
+    await sendFrom('wrong', [{ service: 'mixed' }])
     expect(await skewedOf('mixed')).toMatchObject([{ sender: 'wrong', wholeService: false }])
   })
 
@@ -126,7 +128,14 @@ describe("senders' clocks", () => {
     const began = Date.now() - 30_000
     for (let elapsed = 0; elapsed <= 30_000; elapsed += 5000) {
       const lastEnd = began - 7 * MINUTE_MS + elapsed * pace
-      const sender = { environment: '', service: name, resource: new Map(), lastStart: lastEnd - 10, lastEnd }
+      const sender = {
+        environment: '',
+        service: name,
+        resource: new Map(),
+        lastStart: lastEnd - 10,
+        firstEnd: lastEnd,
+        lastEnd,
+      }
       clocks.note(sender, { at: began + elapsed, address: '10.0.0.7' })
     }
     await clocks.save(Date.now())

@@ -5,7 +5,8 @@ export interface Sender {
   environment: string
   service: string
   resource: Map<string, Value>
-  /** Of its attempts, rejected ones included, in epoch ms; 0 when it sent none. */
+  /** Of its attempts, rejected ones included, in epoch ms; `lastStart` is 0 when it sent none. */
   lastStart: number
+  firstEnd: number
   lastEnd: number
 }

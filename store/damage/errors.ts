@@ -16,9 +16,12 @@ export function isPassing(error: unknown): boolean {
   return !type || PASSING.test(type)
 }
 
+/** Whether stored data is at fault, and not the rows of an insert. */
 export function saysCorrupt(error: unknown): boolean {
-  return /CHECKSUM|CORRUPT|DECOMPRESS|UNKNOWN_CODEC|SIZE_COMPRESSED|CANNOT_READ_ALL_DATA/.test(
-    engineErrorOf(error).type ?? '',
+  const { type = '', message = '' } = engineErrorOf(error)
+  return (
+    /CHECKSUM|CORRUPT|DECOMPRESS|UNKNOWN_CODEC|SIZE_COMPRESSED|CANNOT_READ_ALL_DATA/.test(type) &&
+    !message.includes('While executing Native')
   )
 }
 

@@ -83,9 +83,9 @@ export class Repairs {
   async #search(named: string[], failure: unknown): Promise<boolean> {
     if (named.length > 0) {
       const parts = await this.#suspects(named)
-      // Another query may have met it first. Whatever was done then, trying again does no harm.
-      await this.#check(parts, failure)
-      return true
+      const found = await this.#check(parts, failure)
+      // Another query may have met it first, and had it set aside or mended.
+      return found || parts.length < named.length || saysCorrupt(failure)
     }
     if (performance.now() - this.#searchedAt < MINUTE_MS) return true
     this.#searchedAt = performance.now()

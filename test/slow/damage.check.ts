@@ -1,8 +1,15 @@
 import { readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, onTestFinished, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { HOUR_MS } from '../../model/time.ts'
+import { listParts } from '../../store/damage/parts.ts'
+import { repair, verify as verifyStore } from '../../store/damage/verify.ts'
+import { openStore } from '../../store/index.ts'
+import { sql } from '../../store/sql.ts'
 import { spoil } from '../../store/test/harm.ts'
-import { scratchDir } from '../../store/test/open.ts'
+import { blockOf, record, scratchDir } from '../../store/test/open.ts'
+import { startTestServer } from '../../store/test/server.ts'
+import { outsideProgram } from '../outside.ts'
 import { spawnRetrylens, spawnService } from '../service.ts'
 
 const soon = { timeout: 60_000, interval: 200 }
@@ -47,4 +54,45 @@ test('damage is found by verify, and the service tells of it everywhere and goes
   expect(await (await fetch(`${service.url}/metrics`)).text()).toContain('\nretrylens_damage_lost_spans 100\n')
   await service.kill()
   expect(await verify()).toEqual([0, expect.stringMatching(/Up to 100 spans.*nothing is wrong now/s)])
+})
+
+describe.skipIf(!outsideProgram('python3'))('on real servers, with the documented grants', () => {
+  async function open(options) {
+    const folder = scratchDir()
+    const server = await startTestServer(folder, options)
+    const store = await openStore({ dataDir: folder, clickhouseUrl: server.url, cluster: server.cluster })
+    onTestFinished(async () => {
+      await store.close()
+      await server.close()
+      rmSync(folder, { recursive: true })
+    })
+    return store
+  }
+
+  test('a part that is damaged while in use is set aside, and the query is answered', async () => {
+    const store = await open({})
+    await record(store, [{}, {}, {}])
+    const [part] = await listParts(store.upkeep, sql`table = 'rollup_10s'`)
+    spoil(join(part.path, 'data.bin'), 0.5, 0xff)
+    expect(
+      await store.reads.query(sql`SELECT sum(attempts) AS total FROM rollup_10s FINAL WHERE NOT ignore(*)`),
+    ).toEqual([{ total: 3 }])
+    expect(await verifyStore(store.repairs.db, undefined)).toMatchObject({
+      problems: [],
+      damage: [{ source: 'rollup_10s', state: 'repaired' }],
+    })
+  })
+
+  test('rollups that are wrong on two shards are found and rebuilt', async () => {
+    const store = await open({ shards: [1, 1] })
+    const spans = (count) => Array.from({ length: count }, (_, index) => ({ operation: `op ${index}`, time: from }))
+    const from = Date.now() - 2 * HOUR_MS
+    await record(store, spans(20))
+    expect((await verifyStore(store.repairs.db, undefined)).problems).toEqual([])
+    await store.upkeep.insertNative('attempts', [blockOf(spans(10)).rows])
+    expect((await verifyStore(store.repairs.db, undefined)).problems).toMatchObject([{ source: 'rollup_10s' }])
+    await repair(store, false)
+    expect((await verifyStore(store.repairs.db, undefined)).problems).toEqual([])
+    expect((await store.figures({ from, to: from + 1, stepMs: HOUR_MS })).rows).toMatchObject([{ attempts: 30 }])
+  })
 })
