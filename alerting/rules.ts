@@ -88,7 +88,7 @@ export function appliesTo(rule: Rule, series: Series): boolean {
   return rule.perOperation === (series.operation !== null) && matchesSeries(rule.filter, series)
 }
 
-/** Nobody chose to have a dependency that was never retried watched, unless a rule names it. */
+/** Nobody asked to be paged for a dependency that was never retried, unless a rule names it. */
 export function severityOf(rule: Rule, { neverRetried }: { neverRetried?: boolean }): Severity {
   return neverRetried && rule.filter.dependency === undefined ? 'warning' : rule.severity
 }

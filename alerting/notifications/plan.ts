@@ -63,6 +63,7 @@ function planChannel(
       continue
     }
     const audience = audienceOf(incident, channel, history, now)
+    if (audience.alerts.length === 0) continue
     for (const due of type.plan(audience)) {
       const tries = history.filter(({ kind, thread }) => kind === due.kind && thread === due.thread).length
       planned.push({ ...toNotification(channel, due, teams, now, tries), update: audience.sent.length > 0 })

@@ -109,7 +109,7 @@ export async function readIncident(store: Store, askedId: string, config: Config
   ])
   return {
     ...summaryOf(id, alerts, analysis),
-    alerts: alerts.map((alert) => alertView(alert, silences)),
+    alerts: alerts.map((alert) => alertView(alert, silences, config.teams)),
     events: inTimeOrder([...(analysis?.events ?? []), ...events]),
     sequences: analysis?.sequences ?? [],
     chart: analysis?.chart ?? { stepMs: 10_000, points: [] },

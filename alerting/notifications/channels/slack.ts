@@ -72,7 +72,9 @@ function linesOf(notification: Notification): (string | false | undefined)[] {
   const details = [error && `Leading error: ${error}`, detailOf(notification, 'note')]
   const from = origin && `Likely origin: ${origin}`
   if (past) {
-    const items = past.incidents.map(({ title, startsAt, endsAt }) => `${utc(startsAt)} to ${utc(endsAt)}: ${title}`)
+    const items = past.incidents.map(
+      ({ title, startsAt, endsAt }) => `${title}: over a threshold from ${utc(startsAt)} to ${utc(endsAt)}`,
+    )
     const reason = `Retrylens learned of ${past.count === 1 ? 'it' : 'them'} too late, so nobody was paged.`
     return [...listed(items, past.count, 'incident'), reason, ...(past.count === 1 ? [from, ...details] : [])]
   }
