@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process'
 import { hash } from 'node:crypto'
-import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs'
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, expect, onTestFinished, test } from 'vitest'
 import { packagePath } from '../../store/package-root.ts'
+import { cutInHalf, spoil } from '../../store/test/harm.ts'
 import { scratchDir } from '../../store/test/open.ts'
 import { spawnRetrylens, spawnService } from '../../test/service.ts'
 
@@ -11,8 +12,7 @@ const scratch = scratchDir()
 afterAll(() => rmSync(scratch, { recursive: true }))
 
 function unpack(archive) {
-  const folder = join(scratch, archive)
-  mkdirSync(folder)
+  const folder = mkdtempSync(join(scratch, archive))
   execFileSync('tar', ['-xzf', packagePath(`test/upgrade/${archive}`), '-C', folder])
   return folder
 }
@@ -53,4 +53,15 @@ test("backing up a crashed, older version's directory changes none of its data, 
   const refused = await run('backup', backup, '--data-dir', inUse)
   expect(refused).toEqual({ code: 1, output: expect.stringContaining('another Retrylens is using it') })
   expect(refused.output).toContain(inUse)
+})
+
+test('what is damaged in a directory is named, and the rest is backed up', async () => {
+  const dataDir = unpack('format-5.tar.gz')
+  const attempts = join(dataDir, 'clickhouse/data/retrylens/attempts')
+  const part = readdirSync(attempts).findLast((name) => /^\d{8}_/.test(name))
+  cutInHalf(join(attempts, part, 'data.bin'))
+  for (const file of ['a', 'b']) spoil(join(dataDir, 'journal', file), 0.2)
+  const { code, output } = await run('backup', join(scratch, 'rest'), '--data-dir', dataDir)
+  expect(code).toBe(0)
+  expect(output).toMatch(/journal is damaged.*A part of attempts is damaged.*Backed up/s)
 })

@@ -22,7 +22,7 @@ export function backUpStore(folder: string, options: StoreOptions, progress: Pro
   if (options.clickhouseUrl === undefined && !existsSync(join(options.dataDir, 'clickhouse'))) {
     throw new CommandError(`${options.dataDir} holds no Retrylens data.`)
   }
-  return withSource(options, async (reads) =>
+  return withSource(options, console.error, async (reads) =>
     writeBackup(folder, await planTables(reads), (chunk) => exportChunk({ reads }, chunk), progress),
   )
 }

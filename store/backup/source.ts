@@ -2,6 +2,8 @@ import { join } from 'node:path'
 import { Lane } from '../connection/lane.ts'
 import { openServer } from '../connection/server.ts'
 import { LANE_SETTINGS } from '../connection/settings.ts'
+import { readUnloaded } from '../damage/parts.ts'
+import { readDamage } from '../damage/record.ts'
 import { StoreSetupError } from '../database.ts'
 import type { StoreOptions } from '../index.ts'
 import { checkCompatible, loadMigrations, readApplied } from '../schema/migrate.ts'
@@ -10,8 +12,14 @@ import { Journal } from '../write/journal.ts'
 import { backedUpTables } from './plan.ts'
 import { openSnapshot } from './snapshot.ts'
 
+type Warn = (text: string) => void
+
 /** Reads a store as it is, in whichever format. Nothing is created or migrated, so the version that wrote it still can. */
-export async function withSource<Result>(options: StoreOptions, work: (db: Lane) => Promise<Result>): Promise<Result> {
+export async function withSource<Result>(
+  options: StoreOptions,
+  warn: Warn,
+  work: (db: Lane) => Promise<Result>,
+): Promise<Result> {
   const [engine, snapshot] =
     options.clickhouseUrl === undefined
       ? await openSnapshot(options.dataDir, options.engineMemoryBytes)
@@ -24,19 +32,28 @@ export async function withSource<Result>(options: StoreOptions, work: (db: Lane)
       )
     }
     checkCompatible(await readApplied(db), await loadMigrations())
-    if (snapshot) {
-      await db.command(sql`SYSTEM STOP MERGES`)
-      // A restore rebuilds the rollups, so these need no marks.
-      const journal = await Journal.open(join(snapshot, 'journal'), (blocks) =>
-        db.insertNative(
-          'attempts',
-          blocks.map(({ rows }) => rows),
-        ),
-      )
-      await journal.flush().finally(() => journal.close())
-    }
+    if (snapshot) await settle(db, snapshot, warn)
     return await work(db)
   } finally {
     await engine.close()
+  }
+}
+
+/** Moves the snapshot's journal to its tables, and tells of damage that no service has reported yet. */
+async function settle(db: Lane, snapshot: string, warn: Warn): Promise<void> {
+  const leaveOut = (what: string): void =>
+    warn(`${what} is damaged, and is not in this backup. "retrylens verify --repair" may save some of it.`)
+  await db.command(sql`SYSTEM STOP MERGES`)
+  const journal = await Journal.open(join(snapshot, 'journal'), async (blocks, damaged) => {
+    if (damaged.length > 0) leaveOut('Some of the journal')
+    // A restore rebuilds the rollups, so these need no marks.
+    const rows = blocks.map((block) => block.rows)
+    if (rows.length > 0) await db.insertNative('attempts', rows)
+  })
+  await journal.flush().finally(() => journal.close())
+
+  const reported = (await backedUpTables(db)).includes('damage') ? await readDamage(db) : []
+  for (const { id, source } of await readUnloaded(db, true)) {
+    if (!reported.some((damage) => damage.id === id)) leaveOut(`A part of ${source}`)
   }
 }

@@ -19,7 +19,6 @@ async function setUp(flags = []) {
   const { env, set: setClock } = fakeClock(folder)
   let service: SpawnedService
   const restart = async () => {
-    // Under libfaketime the engine's threads take half a minute to stop in good order.
     await service?.kill('SIGKILL')
     service = await spawnService(['--data-dir', dataDir, ...flags], env)
     return service
