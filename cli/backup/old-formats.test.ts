@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { hash } from 'node:crypto'
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
+import { appendFileSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, expect, onTestFinished, test } from 'vitest'
 import { packagePath } from '../../store/package-root.ts'
@@ -60,7 +60,10 @@ test('what is damaged in a directory is named, and the rest is backed up', async
   const attempts = join(dataDir, 'clickhouse/data/retrylens/attempts')
   const part = readdirSync(attempts).findLast((name) => /^\d{8}_/.test(name))
   cutInHalf(join(attempts, part, 'data.bin'))
-  for (const file of ['a', 'b']) spoil(join(dataDir, 'journal', file), 0.2)
+  // In that format a bad record is told from an unfinished one by a whole one after it.
+  const journal = join(dataDir, 'journal/b')
+  appendFileSync(journal, readFileSync(journal))
+  spoil(journal, 0.2, 0xff)
   const { code, output } = await run('backup', join(scratch, 'rest'), '--data-dir', dataDir)
   expect(code).toBe(0)
   expect(output).toMatch(/journal is damaged.*A part of attempts is damaged.*Backed up/s)

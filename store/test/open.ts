@@ -24,8 +24,10 @@ export const scratchDir = (): string => mkdtempSync(join(tmpdir(), 'retrylens-te
 export async function testDatabase(dataDir: string): Promise<TestDatabase | undefined> {
   const choice = process.env.RETRYLENS_TEST_CLICKHOUSE
   if (!choice) return undefined
-  if (choice === 'server') return startTestServer(dataDir)
-  if (choice === 'cluster') return startTestServer(dataDir, { shards: [1, 1] })
+  // For the tests' own statements.
+  const grants = ['GRANT TRUNCATE, OPTIMIZE ON retrylens.*']
+  if (choice === 'server') return startTestServer(dataDir, { grants })
+  if (choice === 'cluster') return startTestServer(dataDir, { grants, shards: [1, 1] })
   const name = `retrylens_test_${randomBytes(6).toString('hex')}`
   const url = new URL(`/${name}`, choice).href
   return {

@@ -21,10 +21,12 @@ export interface TestServer {
 export interface TestServerOptions extends NodeOptions {
   /** Makes a cluster, with this many nodes in each shard. Nothing is replicated, so keep only one of each running. */
   shards?: number[]
+  /** Beyond the documented ones. */
+  grants?: string[]
   tls?: { key: Buffer; cert: Buffer }
 }
 
-/** One real ClickHouse server or a cluster of them, with its data in the folder. Its user has just the documented grants. */
+/** One real ClickHouse server or a cluster of them, with its data in the folder. Its user has the documented grants. */
 export async function startTestServer(folder: string, options: TestServerOptions = {}): Promise<TestServer> {
   const shards = await Promise.all(
     (options.shards ?? [1]).map((length, shard) =>
@@ -35,7 +37,7 @@ export async function startTestServer(folder: string, options: TestServerOptions
   const cluster = options.shards && 'main'
   const config = (options.config ?? '') + (cluster ? clusterConfig(cluster, shards) : '')
   const restart = (node: ClickHouseNode): Promise<void> =>
-    node.start(documentedGrants(cluster !== undefined), { ...options, config })
+    node.start([...documentedGrants(cluster !== undefined), ...(options.grants ?? [])], { ...options, config })
   await Promise.all(nodes.map(restart))
   const proxy = await startProxy(nodes, options.tls)
 
