@@ -114,7 +114,7 @@ test('a stream is sent once, and the reason is stated', async () => {
   const upstream = await startUpstream([503])
   const fetch = createFetch(QUICK)
   expect((await fetch(upstream.url, stream())).status).toBe(503)
-  expect((await fetch(new Request(upstream.url, stream()))).status).toBe(503)
+  expect((await fetch(new Request(`${upstream.url}/other`, stream()))).status).toBe(503)
   expect(upstream.requests.map(({ body }) => body)).toEqual(['bytes', 'bytes'])
   expect(stderr.mock.calls).toEqual([[expect.stringContaining('a stream can be sent only once')]])
   await recording.flush()

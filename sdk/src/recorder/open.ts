@@ -25,6 +25,7 @@ export const { settlers } = open
 export function keepOpen(attempt: Attempt): void {
   const { sink } = state
   if (!sink) return
+  const isNew = !open.attempts.has(attempt)
   open.attempts.add(attempt)
   open.sweep ??= real.detached(() => real.setInterval(sweep, SWEEP_INTERVAL_MS).unref())
   if (attempt.failure && !attempt.reported) {
@@ -33,7 +34,7 @@ export function keepOpen(attempt: Attempt): void {
       sink.wake()
     } else emitProvisional(attempt)
   }
-  if (open.attempts.size > MAX_OPEN) abandonWhile(() => open.attempts.size > MAX_OPEN * 0.9)
+  if (isNew && open.attempts.size > MAX_OPEN) abandonWhile(() => open.attempts.size > MAX_OPEN * 0.9)
 }
 
 export function close(attempt: Attempt): void {
@@ -50,11 +51,12 @@ function acceptResponse(attempt: Attempt): void {
 function abandonWhile(isDue: (attempt: Attempt) => boolean): void {
   for (const attempt of open.attempts) {
     if (!isDue(attempt)) return
-    open.attempts.delete(attempt)
     acceptResponse(attempt)
     if (attempt.request) attempt.request.mayBeRetried = false
     release(attempt)
     attempt.conclude(attempt.failure ? 'failure' : 'success')
+    // A request that a layer stands for is concluded already.
+    close(attempt)
   }
 }
 

@@ -72,7 +72,6 @@ function watchDispatchers(dispatcher: unknown): void {
       } finally {
         restoreFrames(limit, 1)
         if (requestsMade === madeBefore) queued.set(options as object, intent ?? currentSender())
-        // A retry sends the same options again, for another attempt.
         intent = outer
       }
     }

@@ -91,13 +91,25 @@ export class Try implements AttemptContext, Limits {
     }
   }
 
-  /** Ends on time even if the function ignores its signal. */
-  private async race<T>(work: Work<T>): Promise<T> {
+  /** Ends on time even if the function ignores its signal. An error's stack finds its callers along one chain only. */
+  private race<T>(work: Work<T>): Promise<T> {
     const { signals, attemptTimeoutMs } = this.#bounds
     const running = this.start(work)
-    if (await waitFor(attemptTimeoutMs, signals, (settled) => void running.then(settled, settled))) return running
+    if (firstAborted(signals)) return Promise.reject(this.abandon(running))
+    let stopWaiting = (): void => {}
+    const waiting = waitFor(attemptTimeoutMs, signals, (settled) => {
+      stopWaiting = settled
+      return undefined
+    })
+    return new Promise<T>((resolve, reject) => {
+      running.then(resolve, reject)
+      void waiting.then((hasSettled) => hasSettled || reject(this.abandon(running)))
+    }).finally(stopWaiting)
+  }
 
-    // Until the abandoned function ends, the calls that it still makes are aborted too.
+  /** Gives up on the function, and returns the reason. Until it ends, the calls that it still makes are aborted too. */
+  private abandon(running: Promise<unknown>): unknown {
+    const { signals, attemptTimeoutMs } = this.#bounds
     const limits: Limits = { deadline: this.deadline, signals: this.signals, abandoned: true }
     this.#record.limits = limits
     void running
@@ -106,9 +118,9 @@ export class Try implements AttemptContext, Limits {
         this.#record.limits = undefined
       })
     const aborted = firstAborted(signals)
-    if (aborted) throw aborted.reason
+    if (aborted) return aborted.reason
     const timeout = new DOMException(`The attempt took longer than ${attemptTimeoutMs} ms.`, 'TimeoutError')
     this.ownController().abort(timeout)
-    throw timeout
+    return timeout
   }
 }
