@@ -40,7 +40,8 @@ test('in a storm, the oldest failures stop waiting for their outcome, and each i
   let added = 0
   state.sink = { holds: true, wake() {}, sample: () => false, fold() {}, add: () => void added++ }
   onTestFinished(() => void Object.assign(state, { sink: undefined }))
-  for (let index = 0; index < 60_000; index++) beginCall({ operation: 'work' }).attempt().failAs({ errorClass: 'timeout' })
+  for (let index = 0; index < 60_000; index++)
+    beginCall({ operation: 'work' }).attempt().failAs({ errorClass: 'timeout' })
   expect(added).toBeGreaterThanOrEqual(10_000)
   concludeOpen()
   expect(added).toBe(60_000)

@@ -100,7 +100,10 @@ test('neither a body nor a header leaves the process', async () => {
 })
 
 test('shutting down puts back what was patched', async () => {
-  const look = () => [fetch, ...['write', 'end', 'emit', 'destroy'].map((name) => ClientRequest.prototype[name as 'end'])]
+  const look = () => [
+    fetch,
+    ...['write', 'end', 'emit', 'destroy'].map((name) => ClientRequest.prototype[name as 'end']),
+  ]
   const before = look()
   const recording = await startRecording()
   expect(look()).not.toEqual(before)

@@ -1,4 +1,6 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel'
+import type { EventEmitter } from 'node:events'
+import { createRequire } from 'node:module'
 import { allowFrames, restoreFrames } from '../recorder/frames.ts'
 import { Content } from './content.ts'
 import { beginExchange, type Exchange } from './exchange.ts'
@@ -37,6 +39,7 @@ const patched = new Set<object>()
 const undos: Undo[] = []
 let intent: Intent | undefined
 let requestsMade = 0
+let dispatchDepth = 0
 
 function clientOf(connection: object): object | undefined {
   const key = Object.getOwnPropertySymbols(connection).find(({ description }) => description === 'client')
@@ -65,11 +68,15 @@ function watchDispatchers(dispatcher: unknown): void {
       const waited = queued.get(options as object)
       // A retry reuses its options too, and then hands them to a pool, not to its client.
       if (waited) queued.set(options as object, undefined)
-      if (waited && isClient(this as object)) intent = waited
+      // A pool's client is called from outside the pool only for what has waited, even since before we watched it.
+      const isFromQueue = dispatchDepth++ === 0 && isClient(this as object)
+      if (isFromQueue && waited) intent = waited
+      else if (isFromQueue && (this as EventEmitter).listenerCount('drain') > 0) intent = unknownSender()
       const limit = allowFrames(1)
       try {
         return original.call(this, options, handler)
       } finally {
+        dispatchDepth--
         restoreFrames(limit, 1)
         if (requestsMade === madeBefore) queued.set(options as object, intent ?? currentSender())
         intent = outer
@@ -79,6 +86,17 @@ function watchDispatchers(dispatcher: unknown): void {
 }
 
 const isClient = (dispatcher: object): boolean => 'pipelining' in dispatcher
+
+const unknownSender = (): Sender => ({ scope: { correlationId: undefined, attempt: undefined }, cause: undefined })
+
+/** Finds the dispatchers before a first burst of requests can fill a pool. A bundled copy shows only once it connects. */
+function watchLoadedDispatchers(): void {
+  for (const key of GLOBAL_DISPATCHERS) watchDispatchers(Reflect.get(globalThis, key))
+  for (const [path, loaded] of Object.entries(createRequire(process.execPath).cache)) {
+    const prototype = /undici.lib.(?:dispatcher.)?dispatcher-base\.js$/.test(path) && loaded?.exports.prototype
+    if (prototype) watchDispatchers(Object.create(prototype))
+  }
+}
 
 function onBodySent(request: object, chunk: unknown): void {
   watched.get(request)?.streamed?.add(chunk)
@@ -90,7 +108,7 @@ function onCreate({ request }: { request: Request }): void {
   // Each copy of undici has classes of its own.
   if (isNew(prototype)) {
     if (prototype.onBodySent) undos.push(beforeMethod(prototype, 'onBodySent', onBodySent))
-    for (const key of GLOBAL_DISPATCHERS) watchDispatchers(Reflect.get(globalThis, key))
+    watchLoadedDispatchers()
   }
   if (request.upgrade) return
   const { method, path, body } = request
