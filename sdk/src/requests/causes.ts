@@ -30,7 +30,11 @@ export interface Cause {
   readonly pausedMs: number
   /** The latest of them, if it repeats. */
   readonly interval?: Timer | undefined
+  /** Nothing is known of what came before its request, so it may come of any failure. */
+  readonly isUntraced?: boolean
 }
+
+export const UNKNOWN_CAUSE: Cause = { leads: [], pausedMs: 0, isUntraced: true }
 
 /** How many failures back a request looks for its twin. */
 const MAX_DEPTH = 8
@@ -65,7 +69,7 @@ const isLive = (lead: Lead): boolean => lead.live
 /** Code has a cause of its own and is woken by another. The waker counts if it comes of the same failure. */
 function choose(own: Cause | undefined, waker: Cause | undefined): Cause | undefined {
   const lead = own?.leads.find(isLive)
-  return !lead || waker?.leads.includes(lead) ? waker : own
+  return !lead || waker?.isUntraced || waker?.leads.includes(lead) ? waker : own
 }
 
 function noteResource(_id: number, type: string, _trigger: number, resource: object): void {
@@ -73,9 +77,9 @@ function noteResource(_id: number, type: string, _trigger: number, resource: obj
   resourceCauses.set(resource, type === 'Timeout' ? afterTimer(current, resource as Timer) : current)
 }
 
-function afterTimer({ leads, pausedMs }: Cause, timer: Timer): Cause {
+function afterTimer({ leads, pausedMs, isUntraced }: Cause, timer: Timer): Cause {
   for (const lead of leads) lead.noteTimer(timer)
-  return { leads, pausedMs: pausedMs + timer._idleTimeout, interval: timer._repeat ? timer : undefined }
+  return { leads, pausedMs: pausedMs + timer._idleTimeout, interval: timer._repeat ? timer : undefined, isUntraced }
 }
 
 function enterResource(): void {
@@ -155,7 +159,8 @@ export const currentCause = (): Cause | undefined => (current?.leads.some(isLive
 
 /** The cause of what follows a failure, given the cause of the request that failed. */
 export function causeAfter(lead: Lead, earlier: Cause | undefined): Cause {
-  return { leads: [lead, ...(earlier?.leads.filter(isLive).slice(0, MAX_DEPTH - 1) ?? [])], pausedMs: 0 }
+  const leads = [lead, ...(earlier?.leads.filter(isLive).slice(0, MAX_DEPTH - 1) ?? [])]
+  return { leads, pausedMs: 0, isUntraced: earlier === UNKNOWN_CAUSE }
 }
 
 /** Something has arrived for `request`, so what runs next in this callback comes of `cause`. */

@@ -2,6 +2,7 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel'
 import type { EventEmitter } from 'node:events'
 import { createRequire } from 'node:module'
 import { allowFrames, restoreFrames } from '../recorder/frames.ts'
+import { UNKNOWN_CAUSE } from './causes.ts'
 import { Content } from './content.ts'
 import { beginExchange, type Exchange } from './exchange.ts'
 import { hiddenSlot } from './hidden.ts'
@@ -87,7 +88,7 @@ function watchDispatchers(dispatcher: unknown): void {
 
 const isClient = (dispatcher: object): boolean => 'pipelining' in dispatcher
 
-const unknownSender = (): Sender => ({ scope: { correlationId: undefined, attempt: undefined }, cause: undefined })
+const unknownSender = (): Sender => ({ scope: { correlationId: undefined, attempt: undefined }, cause: UNKNOWN_CAUSE })
 
 /** Finds the dispatchers before a first burst of requests can fill a pool. A bundled copy shows only once it connects. */
 function watchLoadedDispatchers(): void {
