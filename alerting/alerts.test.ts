@@ -1,7 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect, it } from 'vitest'
 import { parseConfig } from '../server/config/load.ts'
 import { type Database, StoreUnavailableError } from '../store/database.ts'
-import { sql } from '../store/sql.ts'
 import { BUILT_IN_RULES } from './rules.ts'
 import { alertSchema } from './schema.ts'
 import { MINUTE, type Rig, SECOND, startRig } from './test/rig.ts'
@@ -12,7 +11,7 @@ beforeAll(async () => {
 })
 afterEach(async () => {
   await rig.stopEvaluators()
-  await rig.service.store.upkeep.command(sql`TRUNCATE TABLE alerts`)
+  await rig.empty('alerts')
 })
 afterAll(() => rig.stop())
 

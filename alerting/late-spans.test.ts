@@ -1,5 +1,4 @@
 import { expect, it } from 'vitest'
-import { sql } from '../store/sql.ts'
 import { otlpRequest } from '../test/spans.ts'
 import { statusTable, storedStatus } from './health.ts'
 import { SOON } from './notifications/test/receiver.ts'
@@ -123,7 +122,7 @@ it('finds an outage that came and went while no process evaluated', async () => 
   await outage({}, start)
   await rig.evaluator().evaluate(start - MINUTE)
   await rig.stopEvaluators()
-  await rig.service.store.upkeep.command(sql`TRUNCATE TABLE dirty_buckets`)
+  await rig.empty('dirty_buckets')
   await statusTable.save(db, [{ ...(await storedStatus(db)), lastSuccessAt: start - MINUTE }])
   await running(start + 40 * MINUTE)(10)
   expect([labelsAt('/slack'), actionsAt('/pager')]).toEqual([['Already over'], []])

@@ -4,6 +4,8 @@ import { pino } from 'pino'
 import { Registry } from 'prom-client'
 import { floorTo } from '../../model/time.ts'
 import { ConfigHolder } from '../../server/config/holder.ts'
+import { alterHolder, holderOf } from '../../store/deletion.ts'
+import { sql } from '../../store/sql.ts'
 import { record, scratchDir } from '../../store/test/open.ts'
 import { startTestService } from '../../test/service.ts'
 import { Alerting } from '../alerting.ts'
@@ -57,6 +59,13 @@ export async function startRig() {
       const response = await fetch(`${service.url}/api/v1/${route}`, { method, headers, body: JSON.stringify(body) })
       // biome-ignore lint/suspicious/noExplicitAny: tests read answers freely
       return { status: response.status, body: (await response.json().catch(() => undefined)) as any }
+    },
+    /** With no more rights than the service has on a server. */
+    async empty(...tables: string[]) {
+      const { upkeep, cluster } = service.store
+      for (const table of tables) {
+        await upkeep.command(sql`${alterHolder(holderOf(table, cluster), cluster)} DROP PARTITION tuple()`)
+      }
     },
     stopEvaluators: () => Promise.all(evaluators.splice(0).map((alerting) => alerting.stop())),
     async stop() {

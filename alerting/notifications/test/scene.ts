@@ -1,5 +1,4 @@
 import { afterAll, afterEach, beforeAll, beforeEach, expect } from 'vitest'
-import { raw, sql } from '../../../store/sql.ts'
 import type { ChannelView } from '../../schema.ts'
 import { MINUTE, type Rig, SECOND, startRig } from '../../test/rig.ts'
 import { type Receiver, SECRET, SOON, startReceiver } from './receiver.ts'
@@ -18,9 +17,7 @@ export function useChannels(): void {
   afterEach(async () => {
     await receiver.close()
     await rig.stopEvaluators()
-    for (const table of ['alerts', 'notifications', 'evaluator_status', 'dirty_buckets']) {
-      await rig.service.store.upkeep.command(sql`TRUNCATE TABLE ${raw(table)}`)
-    }
+    await rig.empty('alerts', 'notifications', 'evaluator_status', 'dirty_buckets')
   })
   afterAll(() => rig.stop())
 }
