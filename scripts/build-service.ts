@@ -1,4 +1,4 @@
-import { readdir, rm } from 'node:fs/promises'
+import { cp, readdir, rm } from 'node:fs/promises'
 import { build } from 'esbuild'
 import manifest from '../package.json' with { type: 'json' }
 
@@ -28,6 +28,18 @@ await build({
     },
   ],
 })
+
+// The demo's shop is a program of its own. It runs under a copy of the SDK's preload, so the SDK is built first.
+await build({
+  ...common,
+  external,
+  entryPoints: ['storefront', 'checkout', 'billing'].map((service) => `cli/demo/shop/${service}.ts`),
+  outdir: 'dist/demo',
+  format: 'esm',
+})
+for (const file of ['register.cjs', 'register/loader.js', 'THIRD_PARTY_NOTICES.txt']) {
+  await cp(`sdk/dist/${file}`, `dist/demo/${file}`)
+}
 
 // A chunk's name changes with its content, so earlier builds leave theirs behind.
 for (const name of await readdir('dist')) {

@@ -5,6 +5,7 @@ import type { Browser } from 'playwright-core'
 import type { IncidentList } from '../analytics/incidents/schema.ts'
 import type { Sequences } from '../analytics/sequences/schema.ts'
 import { startDemo } from '../cli/demo/index.ts'
+import { BAD_RELEASE } from '../cli/demo/routes.ts'
 import { DESKTOP, launchChromium, loaded, PHONE } from '../dashboards/test/browser.ts'
 import { packagePath } from '../store/package-root.ts'
 
@@ -22,11 +23,11 @@ async function get<T>(url: string): Promise<T> {
   return (await fetch(url)).json() as Promise<T>
 }
 
-/** Waits for the live incident, so that the pages show alerts firing. */
+/** Waits until the live incident has grown, so that the pages show alerts firing. */
 async function pagesOf(service: string): Promise<Record<string, string>> {
   const deadline = Date.now() + 120_000
   let incidents: IncidentList['incidents'] = []
-  while (!incidents.some(({ state }) => state === 'open')) {
+  while (!incidents.some(({ state, impact }) => state === 'open' && (impact.failed ?? 0) > 150)) {
     if (Date.now() > deadline) throw new Error("The demo's outage raised no incident in two minutes.")
     await sleep(1000)
     incidents = (await get<IncidentList>(`${service}/api/v1/incidents`)).incidents
@@ -37,6 +38,8 @@ async function pagesOf(service: string): Promise<Record<string, string>> {
   )
   return {
     overview: '/?from=now-30m',
+    map: '/map?environment=demo&from=now-5m',
+    compare: `/compare?${new URLSearchParams(BAD_RELEASE)}`,
     series: '/series?service=billing&dependency=payments&from=now-30m',
     sequences: '/sequences',
     waterfall: `/sequences?id=${order?.correlationId}`,
@@ -61,10 +64,10 @@ async function take(browser: Browser, { url, file, fullPage, ...look }: Shot): P
   console.log(file)
 }
 
-const demo = await startDemo({ port: 0, program: [packagePath('dist/bin.cjs')] })
+const demo = await startDemo({ port: 0 })
 const browser = await launchChromium()
 try {
-  demo.upstream.weather = 'failing'
+  demo.upstream.payments = 'failing'
   const { url } = demo.service
   const pages = await pagesOf(url)
   if (values.all) {
@@ -91,6 +94,7 @@ try {
     })
     await take(browser, { ...image('overview'), colorScheme: 'dark', viewport: { width: 1280, height: 774 } })
     await take(browser, { ...image('waterfall'), colorScheme: 'light', viewport: { width: 1280, height: 835 } })
+    await take(browser, { ...image('map'), colorScheme: 'light', viewport: { width: 1280, height: 774 } })
   }
 } finally {
   await browser.close()

@@ -1,28 +1,24 @@
-import { Command, Option } from 'commander'
+import { Command } from 'commander'
 import { flag, wholeNumber } from '../store-options.ts'
 
 export function demoCommand(): Command {
   return new Command('demo')
     .description('run the service on scratch data, with a small shop whose payments provider goes down')
     .addOption(flag('--port <port>', 'the port to listen on').default(4318).argParser(wholeNumber(0, 65_535)))
-    .addOption(new Option('--shop <settings>', "run one of the shop's services").hideHelp())
-    .action(async ({ port, shop }: { port: number; shop?: string }) => {
-      if (shop) await (await import('../demo/shop.ts')).runShopService(JSON.parse(shop))
-      else await runDemo(port)
-    })
+    .action(({ port }: { port: number }) => runDemo(port))
 }
 
 async function runDemo(port: number): Promise<void> {
   const ending = new AbortController()
   const end = (): void => ending.abort()
   process.on('SIGINT', end).on('SIGTERM', end).on('SIGHUP', end)
-  // Once nobody reads the story, it ends.
+  // Once nobody reads the output, it ends.
   process.stdout.on('error', end)
   console.log('Starting the demo on scratch data...')
-  const [{ startDemo }, { tellStory }] = await Promise.all([import('../demo/index.ts'), import('../demo/story.ts')])
-  const demo = await startDemo({ port, program: [...process.execArgv, process.argv[1] ?? ''] })
+  const [{ startDemo }, { narrate }] = await Promise.all([import('../demo/index.ts'), import('../demo/narration.ts')])
+  const demo = await startDemo({ port })
   try {
-    if (!ending.signal.aborted) await tellStory(demo, ending.signal)
+    if (!ending.signal.aborted) await narrate(demo, ending.signal)
   } catch (error) {
     if (!ending.signal.aborted) throw error
   } finally {

@@ -1,29 +1,36 @@
-import { mkdtemp, rm } from 'node:fs/promises'
+import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { addNote } from '../../analytics/incidents/notes.ts'
-import { replay } from '../../analytics/incidents/replay.ts'
+import type { IncidentList, IncidentSummary } from '../../analytics/incidents/schema.ts'
+import { HOUR_MS } from '../../model/time.ts'
 import { type Service, startService } from '../../server/service.ts'
-import { startShopProcess } from './children.ts'
-import { sendSimulatedPast } from './past.ts'
-import type { ServiceName } from './plan.ts'
+import { getJson } from '../client/api.ts'
+import { startCustomers } from './customers.ts'
+import type { ServiceName } from './routes.ts'
+import { startShopProcess } from './shop-process.ts'
+import { sendSimulatedPast } from './simulated-past.ts'
 import { type LoggedRequest, startUpstream, type Upstream } from './upstream.ts'
 
+const CONFIG = `evaluationInterval: 2s
+teams:
+  - { name: web, services: [storefront] }
+  - { name: commerce, services: [checkout, billing] }
+`
+const PATIENCE_MS = 120_000
 const SIMULATED_NOTE =
   'Simulated for the demo. This traffic was made up and sent through OTLP, and the real alert rules found the incident in it.'
 
 export interface DemoOptions {
   port: number
-  /** Node's arguments that run the `retrylens` command, for the shop's processes. */
-  program: string[]
   onUpstreamRequest?: (request: LoggedRequest) => void
 }
 
 export interface Demo {
   service: Service
   upstream: Upstream
-  pastIncidentIds: string[]
+  pastIncidentId: string
   /** Lets the shop finish and export its calls. The service stays up. */
   closeShop(): Promise<void>
   /** Stops everything and removes the scratch data. */
@@ -32,46 +39,51 @@ export interface Demo {
 
 /** The service on scratch data, a simulated past, and the shop calling a healthy upstream. */
 export async function startDemo(options: DemoOptions): Promise<Demo> {
-  const dataDir = await mkdtemp(join(tmpdir(), 'retrylens-demo-'))
+  const scratch = await mkdtemp(join(tmpdir(), 'retrylens-demo-'))
   const shop = undoList()
-  const rest = undoList(() => rm(dataDir, { recursive: true, force: true }))
+  const rest = undoList(() => rm(scratch, { recursive: true, force: true }))
   const stop = (): Promise<void> => shop.undo().finally(rest.undo)
   try {
-    const service = await startService({ port: options.port, dataDir, logLevel: 'warn' })
+    const [config, dataDir] = [join(scratch, 'retrylens.yaml'), join(scratch, 'data')]
+    await writeFile(config, CONFIG)
+    const service = await startService({ port: options.port, config, dataDir, logLevel: 'warn' })
     rest.add(service.stop)
     const upstream = await startUpstream(options.onUpstreamRequest)
     rest.add(upstream.close)
 
-    const open = (name: ServiceName, checkout?: string): Promise<string | undefined> => {
-      const settings = { service: name, endpoint: service.url, upstream: upstream.url, checkout }
-      const child = startShopProcess(options.program, settings)
+    const pastIncidentId = await addSimulatedPast(service)
+
+    const dependencies = { catalog: upstream.port, inventory: upstream.port, payments: upstream.port }
+    const open = (name: ServiceName, ports: Record<string, number>): Promise<number> => {
+      const child = startShopProcess(name, service.url, ports)
       shop.add(child.stop)
-      return child.ready
+      return child.port
     }
-    const pastIncidentIds = await invent(service)
-    const [checkout] = await Promise.all([open('checkout'), open('billing')])
-    await open('storefront', checkout)
-    return { service, upstream, pastIncidentIds, closeShop: shop.undo, stop }
+    const [checkout, billing] = await Promise.all([open('checkout', dependencies), open('billing', dependencies)])
+    const storefront = await open('storefront', { ...dependencies, checkout })
+    shop.add(startCustomers({ storefront, billing }))
+    return { service, upstream, pastIncidentId, closeShop: shop.undo, stop }
   } catch (error) {
     await stop()
     throw error
   }
 }
 
-async function invent(service: Service): Promise<string[]> {
-  const { from, to, attempts } = await sendSimulatedPast(service.url)
-  const rolledUp = async (): Promise<number> =>
-    (await service.store.figures({ from, to: Date.now() })).rows[0]?.attempts ?? 0
-  for (const deadline = Date.now() + 60_000; (await rolledUp()) < attempts; await sleep(100)) {
-    if (Date.now() > deadline) throw new Error('The simulated past was not rolled up within a minute.')
+/** The service finds the outage by itself, as in any spans that arrive late. Returns the incident's ID. */
+async function addSimulatedPast({ url, store }: Service): Promise<string> {
+  const attempts = await sendSimulatedPast(url)
+  const findIncident = async (): Promise<IncidentSummary | undefined> => {
+    const { rows } = await store.figures({ from: Date.now() - HOUR_MS, to: Date.now() })
+    if ((rows[0]?.attempts ?? 0) < attempts) return undefined
+    return (await getJson<IncidentList>({ endpoint: url }, 'incidents', {})).incidents[0]
   }
-  const { store, config, log } = service
-  const warn = (err: unknown): void => log.warn({ err }, 'A replay lacks details')
-  const incidentIds = await replay(store, config.current, { from, to }, warn)
-  for (const id of incidentIds) {
-    await addNote(store.reads, [id], { text: SIMULATED_NOTE, author: 'retrylens demo' }, Date.now())
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(250)) {
+    const incident = await findIncident()
+    if (!incident) continue
+    await addNote(store.reads, [incident.id], { text: SIMULATED_NOTE, author: 'retrylens demo' }, Date.now())
+    return incident.id
   }
-  return incidentIds
+  throw new Error('The simulated past gave no incident within two minutes.')
 }
 
 type Step = () => unknown

@@ -1,11 +1,15 @@
-import { randomBytes } from 'node:crypto'
 import { STATUS_CODES } from 'node:http'
 import { ATTR } from '@retrylens/sdk/attributes'
-import { P_RETRY_OPTIONS, ROUTES, type Route } from './plan.ts'
-import { type Answer, answerIn, type Weather } from './weather.ts'
+import manifest from '../../sdk/package.json' with { type: 'json' }
+import { type Answer, answerOf, type Health } from './answers.ts'
+import type { SeededRandom } from './random.ts'
+import { ROUTES, type Route } from './routes.ts'
+import { WITHOUT_JITTER } from './shop/retry-options.ts'
 
 export interface SimulatedSpan {
   route: Route
+  /** Whether its order went to checkout's bad release. */
+  canary: boolean
   traceId: string
   spanId: string
   start: number
@@ -17,6 +21,7 @@ export interface SimulatedSpan {
 interface Origin {
   traceId: string
   correlationId: string
+  canary: boolean
   parent?: string
 }
 
@@ -25,22 +30,26 @@ interface Ending {
   end: number
 }
 
-const MAX_ATTEMPTS = P_RETRY_OPTIONS.retries + 1
+const MAX_ATTEMPTS = WITHOUT_JITTER.retries + 1
+const CANARY_TIMEOUT_MS = 45
+const P_RETRY_VERSION = '7.1.1'
 const QUOTA = { capacity: 500, retryCost: 14, throttleRetryCost: 5 }
 
 /** The shop's calls on a made-up clock, for a past in which it never ran. */
 export class Simulation {
   readonly spans: SimulatedSpan[] = []
-  readonly #weatherAt: (time: number) => Weather
-  readonly #quotas = new Map<Route, number>()
+  readonly #healthAt: (time: number) => Health
+  readonly #random: SeededRandom
+  #quota = QUOTA.capacity
 
-  constructor(weatherAt: (time: number) => Weather) {
-    this.#weatherAt = weatherAt
+  constructor(healthAt: (time: number) => Health, random: SeededRandom) {
+    this.#healthAt = healthAt
+    this.#random = random
   }
 
   /** One order or invoice: each route in turn, until one fails. */
-  run(routes: Route[], correlationId: string, start: number): void {
-    this.#inTurn(routes, { traceId: randomBytes(16).toString('hex'), correlationId }, start)
+  run(routes: Route[], correlationId: string, start: number, canary = false): void {
+    this.#inTurn(routes, { traceId: this.#random.hex(16), correlationId, canary }, start)
   }
 
   #inTurn(routes: Route[], origin: Origin, start: number): Ending {
@@ -50,59 +59,70 @@ export class Simulation {
     })
   }
 
-  #answer(route: Route, origin: Origin, start: number): Answer {
-    if (route !== ROUTES.order) return answerIn(this.#weatherAt(start), route.dependency)
-    const { ok, end } = this.#inTurn([ROUTES.reserve, ROUTES.charge], origin, start)
-    return { status: ok ? 200 : 502, latencyMs: end - start + 1 }
+  /** It has no status if the caller stopped waiting. */
+  #answer(route: Route, origin: Origin, start: number): Partial<Answer> & { latencyMs: number } {
+    if (route === ROUTES.order) {
+      const { ok, end } = this.#inTurn([ROUTES.reserve, ROUTES.charge], origin, start)
+      return { status: ok ? 200 : 502, latencyMs: end - start + 1 }
+    }
+    const answer = answerOf(route.dependency, this.#healthAt(start), this.#random)
+    const timesOut = origin.canary && route === ROUTES.reserve && answer.latencyMs > CANARY_TIMEOUT_MS
+    return timesOut ? { latencyMs: CANARY_TIMEOUT_MS } : answer
+  }
+
+  #waitAfter(attempt: number, { pRetry }: Route, retryAfterMs: number | undefined): number {
+    const draw = this.#random.fraction()
+    if (!pRetry) return (retryAfterMs ?? 0) + draw * (retryAfterMs ? 500 : 100) * 2 ** (attempt - 1)
+    const planned = pRetry.minTimeout * pRetry.factor ** (attempt - 1)
+    // Even without jitter, timers fire a little late.
+    return planned + draw * (pRetry.randomize ? planned : 2)
   }
 
   #call(route: Route, origin: Origin, began: number): Ending {
-    const sequenceId = randomBytes(8).toString('hex')
-    const hasQuota = route.library === 'retrylens'
+    const sequenceId = this.#random.hex(8)
+    const hasQuota = !route.pRetry
     for (let attempt = 1, start = began, wait = 0, refund = 1; ; attempt++) {
       const { status, latencyMs, retryAfterSeconds } = this.#answer(route, { ...origin, parent: sequenceId }, start)
       const [ok, throttled, end] = [status === 200, status === 429, start + latencyMs]
       const cost = throttled ? QUOTA.throttleRetryCost : QUOTA.retryCost
-      let quota = this.#quotas.get(route) ?? QUOTA.capacity
-      const stop = attempt === MAX_ATTEMPTS ? 'max_attempts' : hasQuota && quota < cost ? 'quota' : undefined
-      quota = ok ? Math.min(QUOTA.capacity, quota + refund) : quota - (stop ? 0 : cost)
-      this.#quotas.set(route, quota)
+      const stop = attempt === MAX_ATTEMPTS ? 'max_attempts' : hasQuota && this.#quota < cost ? 'quota' : undefined
+      if (hasQuota) this.#quota = ok ? Math.min(QUOTA.capacity, this.#quota + refund) : this.#quota - (stop ? 0 : cost)
+      const result = status ? `answered ${status} ${STATUS_CODES[status]}` : `did not answer in ${latencyMs} ms`
       const hint = retryAfterSeconds && retryAfterSeconds * 1000
 
       this.spans.push({
         route,
+        canary: origin.canary,
         traceId: origin.traceId,
-        spanId: attempt === 1 ? sequenceId : randomBytes(8).toString('hex'),
+        spanId: attempt === 1 ? sequenceId : this.#random.hex(8),
         start,
         end,
-        error: ok ? undefined : `${route.dependency} answered ${status} ${STATUS_CODES[status]}`,
+        error: ok ? undefined : `${route.dependency} ${result}`,
         attributes: {
           [ATTR.attempt]: attempt,
           [ATTR.sequenceId]: sequenceId,
           [ATTR.parentSequenceId]: origin.parent,
           [ATTR.correlationId]: origin.correlationId,
           [ATTR.dependency]: route.dependency,
-          [ATTR.library]: route.library,
-          [ATTR.idempotent]: route.idempotent,
+          [ATTR.library]: route.pRetry ? 'p-retry' : 'retrylens',
+          [ATTR.libraryVersion]: route.pRetry ? P_RETRY_VERSION : manifest.version,
+          [ATTR.idempotent]: !route.operation.startsWith('POST'),
           [ATTR.maxAttempts]: MAX_ATTEMPTS,
           [ATTR.backoffMs]: wait,
           [ATTR.statusCode]: status,
           [ATTR.outcome]: ok ? 'success' : stop ? 'gave_up' : 'retry',
           ...(!ok && {
             [ATTR.stopReason]: stop,
-            [ATTR.errorClass]: throttled ? 'throttle' : 'transient',
-            [ATTR.errorType]: String(status),
+            [ATTR.errorClass]: throttled ? 'throttle' : status ? 'transient' : 'timeout',
+            [ATTR.errorType]: String(status ?? 'TimeoutError'),
             [ATTR.retryAfterMs]: hint,
           }),
-          ...(hasQuota && { [ATTR.quotaAvailable]: quota, [ATTR.quotaCapacity]: QUOTA.capacity }),
+          ...(hasQuota && { [ATTR.quotaAvailable]: this.#quota, [ATTR.quotaCapacity]: QUOTA.capacity }),
         },
       })
       if (ok || stop) return { ok, end }
 
-      const growth = P_RETRY_OPTIONS.factor ** (attempt - 1)
-      wait = hasQuota
-        ? (hint ?? 0) + Math.random() * (throttled ? 500 : 100) * growth
-        : P_RETRY_OPTIONS.minTimeout * growth + 2 * Math.random()
+      wait = this.#waitAfter(attempt, route, hint)
       start = end + wait
       refund = cost
     }

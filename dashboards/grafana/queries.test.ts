@@ -1,7 +1,6 @@
 import { rmSync } from 'node:fs'
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest'
 import { type Demo, startDemo } from '../../cli/demo/index.ts'
-import { packagePath } from '../../store/package-root.ts'
 import { scratchDir } from '../../store/test/open.ts'
 import { outsideProgram } from '../../test/outside.ts'
 import dashboard from './retrylens.json' with { type: 'json' }
@@ -23,8 +22,8 @@ describe.skipIf(!prometheusPath)('the Grafana dashboard, against a Prometheus th
   const exprOf = (title) => targets.find((target) => target.title === title).expr
 
   beforeAll(async () => {
-    demo = await startDemo({ port: 0, program: [packagePath('dist/bin.cjs')] })
-    demo.upstream.weather = 'failing'
+    demo = await startDemo({ port: 0 })
+    demo.upstream.payments = 'failing'
     const { host, port } = new URL(demo.service.url)
     // The same service under two names stands for two API processes on one database.
     prometheus = await startPrometheus(prometheusPath, folder, [host, `localhost:${port}`])

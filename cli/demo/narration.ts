@@ -6,21 +6,21 @@ import { getJson } from '../client/api.ts'
 import { plain } from '../client/text.ts'
 import { ratesView } from '../views/rates.ts'
 import { waterfall } from '../views/waterfall.ts'
+import type { Health } from './answers.ts'
 import type { Demo } from './index.ts'
-import { LIVE_PHASES } from './plan.ts'
-import type { Weather } from './weather.ts'
+import { BAD_RELEASE } from './routes.ts'
 
-const FORECASTS: Record<Weather, string> = {
-  healthy: 'All is well: the odd request fails, and a retry recovers it.',
-  throttling: 'payments starts to throttle: 429, with Retry-After.',
-  failing: 'payments is failing: most requests get a 503.',
-}
+const PHASES: { health: Health; lastsMs: number; text: string }[] = [
+  { health: 'healthy', lastsMs: 10_000, text: 'All is well: the odd request fails, and a retry recovers it.' },
+  { health: 'throttling', lastsMs: 10_000, text: 'payments starts to throttle: 429, with Retry-After.' },
+  { health: 'failing', lastsMs: 35_000, text: 'payments is failing: most requests get a 503.' },
+]
 /** How far into the outage the figures and an order are shown. */
 const SHOW_AFTER_MS = 12_000
 
-/** Changes the upstream's weather and tells what follows, until the signal ends it. */
-export async function tellStory(
-  { service: { url }, upstream, pastIncidentIds }: Demo,
+/** Takes `payments` through its outage and prints what follows, until the signal ends it. */
+export async function narrate(
+  { service: { url }, upstream, pastIncidentId }: Demo,
   signal: AbortSignal,
 ): Promise<void> {
   const began = Date.now()
@@ -55,33 +55,41 @@ export async function tellStory(
   print(
     `Retrylens is listening on ${url}`,
     '',
-    'A small shop is taking orders, each service in a process of its own:',
-    '  storefront → checkout → payments   p-retry in both layers, badly configured',
-    "  billing → payments                 Retrylens's own retry(), with its defaults",
+    'A small shop is taking orders. Its code knows nothing of Retrylens: each service was started with --require.',
+    '  storefront → checkout   team web        p-retry, badly configured',
+    '  checkout → payments     team commerce   the same, so the retries multiply',
+    '  billing → payments      team commerce   a hand-written loop, inferred from its requests',
     '',
-    `Open ${url} now, and watch payments go down. Ctrl-C stops the demo and removes its data.`,
-    ...pastIncidentIds.map((id) => `An earlier incident (simulated) is at ${url}/incidents/${id}`),
+    `Open ${url}/map?environment=demo now, and watch payments go down.`,
+    'Ctrl-C stops the demo and removes its data.',
     '',
   )
-  for (const { weather, lastsMs } of LIVE_PHASES) {
-    upstream.weather = weather
-    say(FORECASTS[weather])
-    const lead = weather === 'failing' ? SHOW_AFTER_MS : 0
+  for (const { health, lastsMs, text } of PHASES) {
+    upstream.payments = health
+    say(text)
+    const lead = health === 'failing' ? SHOW_AFTER_MS : 0
     await watchAlertsFor(lead)
     if (lead > 0) await showDamage()
     await watchAlertsFor(lastsMs - lead)
   }
-  upstream.weather = 'healthy'
+  upstream.payments = 'healthy'
   say('payments has recovered. The alerts resolve once it has stayed well for a few minutes.')
   const [incidentId] = (await ask<AlertList>('alerts', { environment: 'demo' })).alerts.flatMap(
     (alert) => alert.incidentId ?? [],
   )
+  const { environment, service, baseline, candidate } = BAD_RELEASE
   print(
     '',
     'Next:',
     ...(incidentId ? [`  ${url}/incidents/${incidentId}   what happened, and the report`] : []),
+    `  ${url}/map?environment=demo   who calls whom, each service's team, and where retries multiply`,
     `  ${url}/findings   what is wrong with the shop's retries, and what to set`,
     `  npx retrylens findings --endpoint ${url}   the same in a terminal; also rates, alerts, incidents`,
+    '',
+    'The half hour before the demo is simulated. It has an outage and a bad release:',
+    `  ${url}/incidents/${pastIncidentId}   the outage, in which a retry quota ran out`,
+    `  ${url}/compare?${new URLSearchParams(BAD_RELEASE)}   ${service} ${candidate} against ${baseline}`,
+    `  npx retrylens compare --endpoint ${url} --environment ${environment} --service ${service} --baseline ${baseline} --candidate ${candidate}`,
     '',
   )
   await watchAlertsFor(Number.POSITIVE_INFINITY)
