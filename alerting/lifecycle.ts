@@ -39,7 +39,6 @@ export function begin(rule: Rule, series: Series, time: number, value: number): 
     // Until its figures or its history show otherwise.
     neverRetried: true,
     incidentIds: [],
-    replayed: false,
     settled: false,
   }
 }

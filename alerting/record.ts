@@ -55,7 +55,6 @@ export interface AlertRecord extends Series {
   origin?: Origin
   /** It was over before Retrylens could know. `firedAt` is when it would have fired. */
   past?: boolean
-  replayed: boolean
   /** Nothing more will happen to it or its incident. */
   settled: boolean
 }

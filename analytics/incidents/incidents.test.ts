@@ -7,7 +7,6 @@ import { raw, sql } from '../../store/sql.ts'
 import { record } from '../../store/test/open.ts'
 import { Archivist, analysisTable, archive } from './archive.ts'
 import { alertsOf } from './read.ts'
-import { replay } from './replay.ts'
 import { reportOf as render } from './report.ts'
 import { type Incident, incidentSchema, type Timeline, timelineSchema } from './schema.ts'
 
@@ -165,20 +164,6 @@ describe('an outage beneath nested calls', () => {
     rig.evaluator(`builtInRules: true\n${body.yaml}`)
     expect((await rig.service.get('/api/v1/rules')).rules.slice(6)).toEqual([body.rule])
     rig.evaluator()
-  })
-
-  it('is found by a replay too, which notifies nobody', async () => {
-    const start = rig.freshTime()
-    const edge = { environment: 'past', perSecond: 2 }
-    await rig.record(
-      { ...edge, from: start, to: start + MINUTE, failing: 10 },
-      { ...edge, from: start + MINUTE, to: start + 5 * MINUTE },
-    )
-    const range = { from: start, to: start + 5 * MINUTE }
-    const incidentIds = await replay(rig.service.store, rig.service.config.current, range, fail)
-    expect(await replay(rig.service.store, rig.service.config.current, range, fail)).toEqual(incidentIds)
-    expect(await incidentsIn('past')).toMatchObject([{ id: incidentIds[0], replayed: true, startsAt: iso(start) }])
-    expect(await rig.service.store.reads.query(sql`SELECT id FROM notifications`)).toEqual([])
   })
 
   it('stays readable after its attempts have expired', async () => {

@@ -81,7 +81,6 @@ function summaryOf(id: string, alerts: readonly AlertRecord[], outline: Outline 
     recovered: typeof outline?.recoveredAt === 'number',
     alertCount: alerts.length,
     past: alerts.every(({ past }) => past),
-    replayed: alerts.every(({ replayed }) => replayed),
     impact: outline?.impact ?? UNKNOWN_IMPACT,
   }
 }

@@ -46,7 +46,7 @@ function endingLines({ startsAt, endsAt, lastFailureAt, recovered }: Incident): 
 }
 
 function summary(incident: Incident): string {
-  const { startsAt, alertedAt, severity, alerts, replayed, impact } = incident
+  const { startsAt, alertedAt, severity, alerts, impact } = incident
   const { origin } = impact
   const error = origin?.leadingError ? ` Leading error: ${origin.leadingError}` : ''
   const lines = [
@@ -57,7 +57,6 @@ function summary(incident: Incident): string {
     ...endingLines(incident),
     `**Severity:** ${severity}, with ${countOf(alerts.length, 'alert')}`,
     origin && `**Likely origin:** ${escaped(`${dependencyName(origin.dependency)}. ${origin.reason}${error}`)}`,
-    replayed && '**Found by replaying stored history.** Nobody was notified.',
   ]
   return lines.flatMap((line) => (line ? `- ${line}` : [])).join('\n')
 }

@@ -156,7 +156,6 @@ const incidentSummarySchema = z
     recovered: z.boolean().describe('Whether healthy traffic has followed. The alerts take a while longer to resolve.'),
     alertCount: z.number(),
     past: z.boolean().describe('It was over before its spans arrived, so alertedAt is when an alert would have fired.'),
-    replayed: z.boolean().describe('Found by replaying stored history. Nobody was notified.'),
     impact: impactSchema,
   })
   .meta({ id: 'IncidentSummary' })

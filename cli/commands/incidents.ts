@@ -13,7 +13,7 @@ Exit code: 0, or 2 if the service gave no answer.`
 
 const COLUMNS: Column<IncidentSummary>[] = [
   { title: 'ID', cell: ({ id }) => id },
-  { title: 'STATE', cell: ({ state, replayed }) => (replayed ? `${state}, replayed` : state) },
+  { title: 'STATE', cell: ({ state, past }) => (past ? `${state}, found late` : state) },
   { title: 'SEVERITY', cell: ({ severity }) => severity },
   { title: 'BEGAN', cell: ({ startsAt }) => moment(startsAt) },
   {

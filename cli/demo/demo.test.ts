@@ -125,7 +125,7 @@ describe('after an outage of payments', { timeout: 120_000 }, () => {
       alerts: expect.arrayContaining([expect.objectContaining({ service: 'billing', signal: 'quota_exhausted' })]),
       notes: [{ text: expect.stringMatching(/^Simulated/) }],
     })
-    expect(await printed(0, 'incidents')).toMatch(/^\w+ +resolved.*payments/m)
+    expect(await printed(0, 'incidents')).toMatch(/^\w+ +resolved, found late.*payments/m)
     await patiently(async () => expect((await get(`incidents/${id}`)).findings).not.toEqual([]))
     expect(await printed(0, 'report', id)).toMatch(/^# .*payments.*waited the same 20\d ms/s)
   })

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest'
 import { type Demo, startDemo } from '../../cli/demo/index.ts'
 import { scratchDir } from '../../store/test/open.ts'
 import { outsideProgram } from '../../test/outside.ts'
+import { clientOf } from '../../test/service.ts'
 import dashboard from './retrylens.json' with { type: 'json' }
 import { startPrometheus } from './test/prometheus.ts'
 
@@ -42,6 +43,10 @@ describe.skipIf(!prometheusPath)('the Grafana dashboard, against a Prometheus th
   test.each(targets)(
     '$title, query $refId, has values and the labels of its legend',
     async ({ expr, legendFormat = '' }) => {
+      // The live shop has no retry quota, and the gauge covers only the last minute.
+      if (expr.includes('quota')) {
+        await clientOf(demo.service.url).send([{ service: 'billing', quotaAvailable: 100, quotaCapacity: 500 }])
+      }
       await vi.waitFor(async () => {
         const series = await query(expr)
         expect(series).not.toEqual([])

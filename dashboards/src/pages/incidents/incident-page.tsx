@@ -55,7 +55,6 @@ function IncidentBody({ incident }: { incident: Incident }): VNode {
   const alerts = usePage(incident.alerts, 'alertPage')
   return (
     <>
-      {incident.replayed && <Notice>This incident was found by replaying stored history. Nobody was notified.</Notice>}
       <ImpactStats impact={incident.impact} />
       {zoom && (
         <Notice>

@@ -25,7 +25,7 @@ export function IncidentState({ incident }: { incident: IncidentSummary }): VNod
           {incident.recovered ? 'Resolved' : 'Closed, no recovery seen'}
         </Badge>
       )}
-      {incident.replayed && <Badge icon="refresh">Replayed</Badge>}
+      {incident.past && <Badge icon="refresh">Found late</Badge>}
     </>
   )
 }
