@@ -84,7 +84,9 @@ export class ClickHouseNode {
     }
     this.#child = child
     child.once('exit', (code, signal) => {
-      if (this.#child === child) console.error(`ClickHouse ended by itself (${signal ?? code}): ${errors}`)
+      if (this.#child !== child) return
+      this.#child = undefined
+      console.error(`ClickHouse ended by itself (${signal ?? code}): ${errors}`)
     })
   }
 
