@@ -1,11 +1,11 @@
 import { FOLDED_NAME } from '@retrylens/sdk/attributes'
-import { DAY_MS, HOUR_MS, timeOrNull, toRfc3339 } from '../../model/time.ts'
+import { DAY_MS, HOUR_MS, timeOrNull } from '../../model/time.ts'
 import manifest from '../../package.json' with { type: 'json' }
 import type { DiskUse } from '../../store/disk.ts'
 import type { Store } from '../../store/index.ts'
+import { readContents } from '../../store/read/contents.ts'
 import type { Retention } from '../../store/retention-periods.ts'
 import { readRollupLag } from '../../store/rollup/builder.ts'
-import { sql } from '../../store/sql.ts'
 import { readIngestWarnings } from './ingest-warnings.ts'
 import type { Status } from './schema.ts'
 
@@ -15,9 +15,8 @@ const WARN_LAG_SECONDS = 30
 
 export async function readStatus(store: Store): Promise<Status> {
   const now = Date.now()
-  const [[stored], use, rollupLagSeconds, folded] = await Promise.all([
-    store.reads.query<{ last: number; rollups: number }>(sql`
-      SELECT toUnixTimestamp64Milli(max(start_time)) AS last, (SELECT count() FROM rollup_1h) AS rollups FROM attempts`),
+  const [{ hasData, lastAttemptAt }, use, rollupLagSeconds, folded] = await Promise.all([
+    readContents(store.reads),
     store.diskUse(),
     readRollupLag(store.reads),
     store.figures({
@@ -32,8 +31,8 @@ export async function readStatus(store: Store): Promise<Status> {
     attemptsFrom: timeOrNull(reach.from),
     version: manifest.version,
     mode: store.mode,
-    hasData: Boolean(stored?.last || stored?.rollups),
-    lastAttemptAt: stored?.last ? toRfc3339(stored.last) : null,
+    hasData,
+    lastAttemptAt: timeOrNull(lastAttemptAt),
     retention: { attemptsMs: store.retention.attemptsMs, rollupsMs: store.retention.rollupsMs },
     disk: {
       ...use,

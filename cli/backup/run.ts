@@ -5,8 +5,8 @@ import { withSource } from '../../store/backup/source.ts'
 import { exportChunk, importChunk } from '../../store/backup/transfer.ts'
 import { mendShards } from '../../store/cluster/mend.ts'
 import { openStore, type Store, type StoreOptions } from '../../store/index.ts'
+import { hasAttemptsBefore } from '../../store/read/contents.ts'
 import { checkCompatible, loadMigrations } from '../../store/schema/migrate.ts'
-import { sql, startsWithin } from '../../store/sql.ts'
 import { getBytes, getJson } from '../client/api.ts'
 import { type ClientOptions, CommandError } from '../client/command.ts'
 import { type Manifest, type Progress, readChunk, readManifest, rowsOf, writeBackup } from './folder.ts'
@@ -36,15 +36,12 @@ export async function restore(folder: string, options: StoreOptions, progress: P
   await withStore(options, async (store) => {
     await mendShards(store.upkeep, store.cluster)
     // The backup's watermarks would expire older attempts that this store has of its own.
-    const older = await store.upkeep.query(
-      sql`SELECT 1 FROM attempts WHERE ${startsWithin({ from: 0, to: oldest })} LIMIT 1`,
-    )
+    const hasOlder = await hasAttemptsBefore(store.upkeep, oldest)
     let doneRows = 0
     // Watermarks first, so that no bucket is rebuilt from attempts that were being deleted as they were copied.
     const isWatermarks = ({ table }: Chunk): number => Number(table === 'watermarks')
     for (const chunk of manifest.chunks.toSorted((a, b) => isWatermarks(b) - isWatermarks(a))) {
-      if (!isWatermarks(chunk) || older.length === 0)
-        await importChunk(store, chunk, await readChunk(folder, chunk.file))
+      if (!isWatermarks(chunk) || !hasOlder) await importChunk(store, chunk, await readChunk(folder, chunk.file))
       doneRows += chunk.rows
       progress(doneRows, allRows)
     }
