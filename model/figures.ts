@@ -50,3 +50,16 @@ export const BENEFIT_OF_DOUBT = 20
 export function trouble({ errors, retries, attempts }: Pick<Counts, 'errors' | 'retries' | 'attempts'>): number {
   return (errors + retries) / (attempts + BENEFIT_OF_DOUBT)
 }
+
+/** What groups can be sorted by, besides worst first. */
+export const SORT_KEYS = [
+  'name',
+  'retryRate',
+  'errorRate',
+  'amplification',
+  'calls',
+  'recovered',
+  'failed',
+  'quota',
+] as const
+export type SortKey = (typeof SORT_KEYS)[number]

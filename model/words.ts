@@ -77,11 +77,3 @@ export function policyText(limits: { maxAttempts?: number | null; timeBudgetMs?:
   ]
   return `With ${parts.filter(Boolean).join(' and ')}`
 }
-
-/** For comparing what someone typed with a name, whatever their case and accents. */
-export function searchable(text: string): string {
-  return text
-    .normalize('NFKD')
-    .replace(/\p{Mark}/gu, '')
-    .toLowerCase()
-}

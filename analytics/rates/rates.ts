@@ -1,13 +1,14 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import { InvalidInputError } from '../../model/errors.ts'
-import { amplification, retryRate, unfinished } from '../../model/figures.ts'
+import { amplification, retryRate, type SortKey, unfinished } from '../../model/figures.ts'
 import { resolveFilter } from '../../model/params.ts'
 import { type Range, rangeView, resolveRange } from '../../model/range.ts'
-import { GROUP_KEYS, type GroupKey } from '../../model/series.ts'
+import { GROUP_KEYS, type GroupKey, SERIES_KEYS, type Series } from '../../model/series.ts'
 import type { Team } from '../../model/teams.ts'
 import { ceilTo, DAY_MS, MINUTE_MS, parseDuration, stringifyDuration, toRfc3339 } from '../../model/time.ts'
 import type { Store } from '../../store/index.ts'
 import type { FiguresRow } from '../../store/read/figures.ts'
+import type { Ranking } from '../../store/read/ranking.ts'
 import type { Rates, RatesQuery, RatesRow } from './schema.ts'
 
 const MAX_STEPS = 11_000
@@ -17,17 +18,36 @@ const AUTO_STEPS = ['10s', '30s', '1m', '2m', '5m', '10m', '30m', '1h', '3h', '6
   (step) => parseDuration(step) as number,
 )
 
-export async function readRates(store: Store, query: RatesQuery, teams: readonly Team[]): Promise<Rates> {
+/** `firing` has the series that `sort=firing` puts first: a list for each severity. */
+export async function readRates(
+  store: Store,
+  query: RatesQuery,
+  teams: readonly Team[],
+  firing?: Series[][],
+): Promise<Rates> {
   const range = resolveRange(query)
-  const { stepMs, rows, ...used } = await store.figures({
+  const groupBy = parseGroupBy(query.groupBy)
+  const { stepMs, rows, total, ...used } = await store.figures({
     ...range,
     stepMs: query.step ? parseStep(query.step, range) : undefined,
     filter: resolveFilter(query, teams),
-    groupBy: parseGroupBy(query.groupBy ?? ''),
+    groupBy,
     teams,
     percentiles: query.percentiles ?? true,
+    ranking: { ...parseRanking(query, groupBy), first: firing },
   })
-  return { ...rangeView(used), stepMs, rows: rows.map(toRatesRow) }
+  return { ...rangeView(used), stepMs, rows: rows.map(toRatesRow), total }
+}
+
+function parseRanking({ sort, search, limit, offset }: RatesQuery, groupBy: GroupKey[]): Ranking {
+  if (search && groupBy.length === 0)
+    throw new InvalidInputError('search looks at the names of groups, so it needs groupBy.', 'search')
+  if (sort === 'firing' && !SERIES_KEYS.every((key) => groupBy.includes(key)))
+    throw new InvalidInputError(`sort=firing needs groupBy=${SERIES_KEYS.join(',')}.`, 'sort')
+  const page = { search, limit, offset }
+  if (sort === undefined) return page
+  if (sort === 'worst' || sort === 'firing') return { ...page, sort: { key: 'trouble', descending: true } }
+  return { ...page, sort: { key: sort.replace(/^-/, '') as SortKey, descending: sort.startsWith('-') } }
 }
 
 function toRatesRow(row: FiguresRow): RatesRow {
@@ -40,7 +60,7 @@ function toRatesRow(row: FiguresRow): RatesRow {
   }
 }
 
-function parseGroupBy(text: string): GroupKey[] {
+export function parseGroupBy(text = ''): GroupKey[] {
   const names = new Set(text.split(',').map((name) => name.trim()))
   names.delete('')
   const isKey = (name: string): name is GroupKey => GROUP_KEYS.includes(name as GroupKey)

@@ -1,5 +1,6 @@
 import { ERROR_CLASSES, STOP_REASONS } from '@retrylens/sdk/attributes'
 import { z } from 'zod'
+import { SORT_KEYS } from '../../model/figures.ts'
 import { attemptFilterParams, rangeParams } from '../../model/params.ts'
 import { optionalSeriesFields, rangeFields, timeSchema } from '../../model/schema.ts'
 
@@ -15,6 +16,15 @@ export const ratesQuerySchema = z.object({
     .optional()
     .describe('One row per step: 10s, 5m, 1h, a number of seconds, or auto. Rounded up to whole buckets.'),
   percentiles: z.stringbool().optional().describe('false leaves out durationMs and backoffMs, and answers sooner.'),
+  sort: z
+    .enum(['worst', 'firing', ...SORT_KEYS.flatMap((key) => [key, `-${key}`])])
+    .optional()
+    .describe(
+      'worst puts the worst rows first. firing does too, after the series with a firing alert. A minus means largest first.',
+    ),
+  search: z.string().max(200).optional().describe("Words that must all be in a row's names, in any case."),
+  limit: z.coerce.number().int().min(1).optional().describe('At most this many rows. Default: all.'),
+  offset: z.coerce.number().int().min(0).optional().describe('Skip this many rows.'),
 })
 
 const count = z.number().int()
@@ -48,7 +58,12 @@ const ratesRowSchema = z
   .meta({ id: 'RatesRow' })
 
 export const ratesSchema = z
-  .object({ ...rangeFields, stepMs: z.number().optional(), rows: z.array(ratesRowSchema) })
+  .object({
+    ...rangeFields,
+    stepMs: z.number().optional(),
+    rows: z.array(ratesRowSchema),
+    total: count.describe('The number of rows before limit and offset.'),
+  })
   .meta({ id: 'Rates' })
 
 export type RatesQuery = z.infer<typeof ratesQuerySchema>

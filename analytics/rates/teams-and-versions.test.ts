@@ -72,5 +72,12 @@ test("CSV has the same figures, and users' text stays text", async () => {
     { correlationId: `'${FORMULA}`, attempt: '1', outcome: 'retry' },
     { attempt: '2', sequenceOutcome: 'success' },
   ])
+  for (const route of ['rates?groupBy=service&step=1m', 'sequences?order=newest']) {
+    const [titles, ...lines] = parse(await (await ask(`${route}&service=nobody&format=csv`)).text())
+    expect([titles, lines]).toEqual([Object.keys((await read(route))[0]), []])
+  }
+  const [json] = await rows('groupBy=service')
+  const columns = Object.keys((await read('rates?groupBy=service'))[0]).map((title) => title.split('.')[0])
+  expect(new Set(columns)).toEqual(new Set(Object.keys(json)))
   expect((await ask('sequences?limit=1&format=csv')).headers.get('link')).toMatch(/cursor=\w+>; rel="next"/)
 })

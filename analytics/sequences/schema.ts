@@ -29,7 +29,7 @@ export const sequencesQuerySchema = z.object({
   totals: z.stringbool().optional().describe('With an ID: add the totals of all its pages.'),
 })
 
-const attemptSchema = z
+export const attemptSchema = z
   .object({
     attempt: z.number().int(),
     spanId: z.string(),
@@ -53,7 +53,7 @@ const attemptSchema = z
   })
   .meta({ id: 'Attempt' })
 
-const sequenceSchema = z
+export const sequenceSchema = z
   .object({
     id: z.string(),
     correlationId: z.string(),

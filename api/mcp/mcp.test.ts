@@ -42,10 +42,12 @@ test("every tool is listed as read-only, with its route's parameters", async () 
 })
 
 test("an answer has the API's figures, the worst first, and says what it left out", async () => {
-  const { data, omitted } = await ask('get_rates', { groupBy: 'service' })
+  const { data, omitted } = await ask('get_rates', { groupBy: 'service', limit: 1000 })
   expect(data.rows[0]).toMatchObject({ service: 'troubled', attempts: 3, retryRate: 0.6667 })
   expect(data.rows.length + omitted.rows).toBe(601)
   expect(JSON.stringify(data).length).toBeLessThan(MAX_ANSWER_LENGTH)
+  const page = await ask('get_rates', { groupBy: 'service' })
+  expect([page.data.total, page.data.rows, page.omitted]).toEqual([601, data.rows.slice(0, 25), undefined])
   expect((await ask('get_map')).data.edges[0]).toMatchObject({ service: 'troubled', dependency: 'payments' })
 })
 
@@ -71,3 +73,29 @@ test('bad input is explained, and a wrong token is refused', async () => {
   expect((await ask('get_incident', { id: '../backup' })).error).toContain('no incident')
   await expect(connect('wrong')).rejects.toThrow()
 })
+
+test.each(['2025-03-26', '2025-06-18', '2025-11-25'])(
+  'a client of %s is answered in plain JSON-RPC',
+  async (version) => {
+    const post = (message) =>
+      fetch(`${service.url}/mcp`, {
+        method: 'POST',
+        headers: {
+          authorization: 'Bearer read-token',
+          'content-type': 'application/json',
+          accept: 'application/json, text/event-stream',
+          ...(message.method !== 'initialize' && { 'mcp-protocol-version': version }),
+        },
+        body: JSON.stringify({ jsonrpc: '2.0', ...message }),
+      })
+    // The protocol lets a server answer with JSON or with one event.
+    const request = async (method, params) =>
+      JSON.parse(/{.*}/.exec(await (await post({ id: 1, method, params })).text())[0]).result
+    const hello = { protocolVersion: version, capabilities: {}, clientInfo: { name: 'test', version: '1' } }
+    expect(await request('initialize', hello)).toMatchObject({ protocolVersion: version, capabilities: { tools: {} } })
+    expect((await post({ method: 'notifications/initialized' })).status).toBe(202)
+    expect((await request('tools/list')).tools).toHaveLength(TOOLS.length)
+    const { content } = await request('tools/call', { name: 'get_rates' })
+    expect(JSON.parse(content[0].text).data.rows).toMatchObject([{ attempts: 603 }])
+  },
+)

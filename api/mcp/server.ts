@@ -21,19 +21,16 @@ export function mcpHandler(api: OpenAPIHono): McpHttpHandler {
     const route = routes.find(({ method, path }) => method === 'get' && path === tool.path)
     return route ? [{ tool, inputSchema: inputSchemaOf(route) }] : []
   })
-  return createMcpHandler(
-    () => {
-      const server = new McpServer({ name: 'retrylens', version: manifest.version }, { instructions: INSTRUCTIONS })
-      for (const { tool, inputSchema } of tools) {
-        const annotations = { readOnlyHint: true, openWorldHint: false }
-        server.registerTool(tool.name, { description: tool.description, inputSchema, annotations }, (input) =>
-          call(api, tool, input),
-        )
-      }
-      return server
-    },
-    { responseMode: 'json' },
-  )
+  return createMcpHandler(() => {
+    const server = new McpServer({ name: 'retrylens', version: manifest.version }, { instructions: INSTRUCTIONS })
+    for (const { tool, inputSchema } of tools) {
+      const annotations = { readOnlyHint: true, openWorldHint: false }
+      server.registerTool(tool.name, { description: tool.description, inputSchema, annotations }, (input) =>
+        call(api, tool, input),
+      )
+    }
+    return server
+  })
 }
 
 /** The route's parameters. A query spells a flag as text, where a model writes a boolean; defaults are left to `call`. */
@@ -53,7 +50,7 @@ function inputSchemaOf({ request }: RouteConfig): z.ZodObject {
 
 async function call(api: OpenAPIHono, tool: Tool, input: Record<string, unknown>): Promise<CallToolResult> {
   const given = Object.entries(input).map(([name, value]) => [name, String(value)])
-  const query = new URLSearchParams({ ...tool.defaults, ...Object.fromEntries(given) })
+  const query = new URLSearchParams({ ...tool.defaults?.(input), ...Object.fromEntries(given) })
   const path = tool.path.replace(/\{(\w+)\}/g, (_, name: string) => {
     const value = query.get(name) ?? ''
     query.delete(name)

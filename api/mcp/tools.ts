@@ -7,7 +7,7 @@ export interface Tool {
   path: string
   description: string
   /** Parameters that suit a model better than the route's own defaults. */
-  defaults?: Record<string, string>
+  defaults?(input: Record<string, unknown>): Record<string, string>
   /** Puts first what matters most, since the end of a long list is cut off. */
   rank?(answer: never): unknown
 }
@@ -18,10 +18,9 @@ export const TOOLS: Tool[] = [
     path: '/api/v1/rates',
     description:
       'Exact retry figures for a time range: attempts, calls, retries, failed calls and error classes. ' +
-      'Start here. Use groupBy=service,dependency to find what is troubled; groups come worst first.',
-    defaults: { percentiles: 'false' },
-    rank: (rates: Rates) =>
-      rates.stepMs ? rates : { ...rates, rows: rates.rows.toSorted((a, b) => trouble(b) - trouble(a)) },
+      'Start here. Use groupBy=service,dependency to find what is troubled. Without a step, the 25 worst groups ' +
+      'come first; "total" says how many there are, and offset gives the next ones.',
+    defaults: ({ step }) => ({ percentiles: 'false', ...(step ? { limit: '1000' } : { sort: 'worst', limit: '25' }) }),
   },
   {
     name: 'get_sequences',
@@ -29,7 +28,7 @@ export const TOOLS: Tool[] = [
     description:
       'Calls with each of their attempts. Give correlationId (a request, order, job or trace ID) to see what happened ' +
       'to one request. Without it, lists calls that were retried or failed.',
-    defaults: { limit: '10', totals: 'true' },
+    defaults: () => ({ limit: '10', totals: 'true' }),
   },
   {
     name: 'list_alerts',
@@ -40,7 +39,7 @@ export const TOOLS: Tool[] = [
     name: 'list_incidents',
     path: '/api/v1/incidents',
     description: 'Incidents, each a group of related alerts, newest first.',
-    defaults: { limit: '20' },
+    defaults: () => ({ limit: '20' }),
   },
   {
     name: 'get_incident',

@@ -1,8 +1,11 @@
 import { createRoute, type OpenAPIHono } from '@hono/zod-openapi'
 import { ERROR_CLASSES, STOP_REASONS } from '@retrylens/sdk/attributes'
-import { readRates } from '../../analytics/rates/rates.ts'
-import { type RatesRow, ratesQuerySchema, ratesSchema } from '../../analytics/rates/schema.ts'
-import { type CsvRow, csvResponse, formatParam, jsonOrCsvResponses } from '../csv.ts'
+import { openAlerts } from '../../alerting/stored.ts'
+import { parseGroupBy, readRates } from '../../analytics/rates/rates.ts'
+import { type RatesQuery, type RatesRow, ratesQuerySchema, ratesSchema } from '../../analytics/rates/schema.ts'
+import type { Series } from '../../model/series.ts'
+import type { Database } from '../../store/database.ts'
+import { csvResponse, formatParam, jsonOrCsvResponses } from '../csv.ts'
 import type { ReadDeps } from '../deps.ts'
 import { createRouter } from '../http.ts'
 
@@ -18,22 +21,42 @@ const route = createRoute({
 export function ratesRoutes({ store, config }: ReadDeps): OpenAPIHono {
   return createRouter().openapi(route, async (c) => {
     const query = c.req.valid('query')
-    const rates = await readRates(store, query, config.current.teams)
-    return query.format === 'csv' ? csvResponse('rates', rates.rows.map(toCsvRow)) : c.json(rates, 200)
+    const firing = query.sort === 'firing' ? await firingSeries(store.reads) : undefined
+    const rates = await readRates(store, query, config.current.teams, firing)
+    if (query.format !== 'csv') return c.json(rates, 200)
+    return csvResponse('rates', csvColumns(query), rates.rows.map(toCsvRow))
   })
 }
 
-function toCsvRow({ time, stopReasons, errorClasses, durationMs, backoffMs, ...figures }: RatesRow): CsvRow {
-  const named = Object.entries(figures)
-  const percentiles = Object.entries({ durationMs, backoffMs }).filter(([, values]) => values !== undefined)
-  return Object.fromEntries([
-    ...(time ? [['time', time]] : []),
-    ...named.filter(([, value]) => typeof value === 'string'),
-    ...named.filter(([, value]) => typeof value !== 'string'),
-    ...STOP_REASONS.map((reason) => [`stopReasons.${reason}`, stopReasons[reason] ?? 0]),
-    ...ERROR_CLASSES.map((name) => [`errorClasses.${name}`, errorClasses[name] ?? 0]),
-    ...percentiles.flatMap(([name, values]) =>
-      (['p50', 'p95', 'p99'] as const).map((rank) => [`${name}.${rank}`, values?.[rank]]),
-    ),
-  ])
+/** The series with a critical alert now, and those with a warning. */
+async function firingSeries(db: Database): Promise<Series[][]> {
+  const alerts = (await openAlerts(db)).filter(({ state }) => state === 'firing')
+  return ['critical', 'warning'].map((level) => alerts.filter(({ severity }) => severity === level))
+}
+
+const FIGURE_COLUMNS = [
+  ...['attempts', 'calls', 'retries', 'retryRate', 'amplification', 'successes', 'recovered', 'failed', 'unfinished'],
+  ...['errors', 'waitedMs', 'quotaLevel', 'quotaAvailable', 'quotaCapacity'],
+  ...STOP_REASONS.map((reason) => `stopReasons.${reason}`),
+  ...ERROR_CLASSES.map((name) => `errorClasses.${name}`),
+]
+const PERCENTILE_COLUMNS = ['durationMs', 'backoffMs'].flatMap((name) => [50, 95, 99].map((rank) => `${name}.p${rank}`))
+
+function csvColumns({ step, groupBy, percentiles = true }: RatesQuery): string[] {
+  return [
+    ...(step ? ['time'] : []),
+    ...parseGroupBy(groupBy),
+    ...FIGURE_COLUMNS,
+    ...(percentiles ? PERCENTILE_COLUMNS : []),
+  ]
+}
+
+/** JSON leaves out the reasons and classes that did not occur. A spreadsheet needs their zeros. */
+function toCsvRow(row: RatesRow): object {
+  const zeros = (names: readonly string[]): object => Object.fromEntries(names.map((name) => [name, 0]))
+  return {
+    ...row,
+    stopReasons: { ...zeros(STOP_REASONS), ...row.stopReasons },
+    errorClasses: { ...zeros(ERROR_CLASSES), ...row.errorClasses },
+  }
 }

@@ -1,7 +1,13 @@
 import { createRoute, type OpenAPIHono } from '@hono/zod-openapi'
-import { type Sequence, sequencesQuerySchema, sequencesSchema } from '../../analytics/sequences/schema.ts'
+import {
+  attemptSchema,
+  type Sequence,
+  sequenceSchema,
+  sequencesQuerySchema,
+  sequencesSchema,
+} from '../../analytics/sequences/schema.ts'
 import { searchSequences } from '../../analytics/sequences/search.ts'
-import { type CsvRow, csvResponse, formatParam, jsonOrCsvResponses } from '../csv.ts'
+import { csvResponse, formatParam, jsonOrCsvResponses } from '../csv.ts'
 import type { ReadDeps } from '../deps.ts'
 import { createRouter } from '../http.ts'
 
@@ -22,7 +28,7 @@ export function sequencesRoutes({ store, config }: ReadDeps): OpenAPIHono {
     const query = c.req.valid('query')
     const page = await searchSequences(store, query, config.current)
     if (query.format !== 'csv') return c.json(page, 200)
-    const response = csvResponse('sequences', page.sequences.flatMap(toCsvRows))
+    const response = csvResponse('sequences', CSV_COLUMNS, page.sequences.flatMap(toCsvRows))
     if (page.nextCursor) {
       const { before: _, ...same } = c.req.query()
       response.headers.set('link', `<?${new URLSearchParams({ ...same, cursor: page.nextCursor })}>; rel="next"`)
@@ -31,6 +37,10 @@ export function sequencesRoutes({ store, config }: ReadDeps): OpenAPIHono {
   })
 }
 
-function toCsvRows({ id, attempts, outcome, startTime, durationMs, stopReason, traceId, ...call }: Sequence): CsvRow[] {
-  return attempts.map((attempt) => ({ sequenceId: id, ...call, sequenceOutcome: outcome, ...attempt }))
+const OF_ATTEMPT = Object.keys(attemptSchema.shape)
+const OF_CALL = Object.keys(sequenceSchema.shape).filter((name) => !['id', 'attempts', ...OF_ATTEMPT].includes(name))
+const CSV_COLUMNS = ['sequenceId', ...OF_CALL, 'sequenceOutcome', ...OF_ATTEMPT]
+
+function toCsvRows(call: Sequence): object[] {
+  return call.attempts.map((attempt) => ({ ...call, sequenceId: call.id, sequenceOutcome: call.outcome, ...attempt }))
 }

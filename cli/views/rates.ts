@@ -1,5 +1,4 @@
 import type { Rates } from '../../analytics/rates/schema.ts'
-import { trouble } from '../../model/figures.ts'
 import { formatCount, formatMultiple, formatPercent } from '../../model/numbers.ts'
 import { GROUP_KEYS } from '../../model/series.ts'
 import { shownName } from '../../model/words.ts'
@@ -17,13 +16,14 @@ const FIGURES: Column<Row>[] = [
   { title: 'LOWEST QUOTA', cell: (row) => formatPercent(row.quotaLevel), right: true },
 ]
 
-export function ratesView({ from, to, rows }: Rates): string[] {
+export function ratesView({ from, to, rows, total }: Rates): string[] {
   const range = `${moment(from)} to ${moment(to)}`
   if (rows.every((row) => row.attempts === 0)) return [`No attempts from ${range}.`]
   const time: Column<Row>[] = rows[0]?.time ? [{ title: 'TIME', cell: (row) => moment(row.time ?? '') }] : []
   const names = GROUP_KEYS.filter((key) => rows.some((row) => row[key])).map(
     (key): Column<Row> => ({ title: key.toUpperCase(), cell: (row) => shownName(row[key] ?? '') }),
   )
-  const ordered = time.length > 0 ? rows : rows.toSorted((a, b) => trouble(b) - trouble(a))
-  return [range, '', ...table(ordered, [...time, ...names, ...FIGURES])]
+  const more =
+    total > rows.length ? [`${formatCount(rows.length)} of ${formatCount(total)} rows. Raise --limit for more.`] : []
+  return [range, '', ...table(rows, [...time, ...names, ...FIGURES]), ...more]
 }

@@ -6,11 +6,12 @@ import type { Team } from '../../model/teams.ts'
 import { ceilTo, DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import { teamSql } from '../patterns.ts'
-import { millisecondsOfBin } from '../rollup/histogram.ts'
 import { MEASURES, SCALAR_MEASURES } from '../rollup/measures.ts'
 import { type Coverage, planTiers, tiersFor } from '../rollup/plan.ts'
 import { attemptCondition, seriesCondition } from '../series.ts'
 import { join, or, raw, type Sql, second, sql, startsWithin } from '../sql.ts'
+import { type Histograms, inBatches, PERCENTILE_COLUMNS, type Percentiles, toPercentiles } from './percentiles.ts'
+import { groupColumn, orderTerms, type Ranking, searchCondition } from './ranking.ts'
 
 export interface FiguresQuery {
   /** Epoch milliseconds; `to` is excluded. */
@@ -23,12 +24,7 @@ export interface FiguresQuery {
   /** For a grouping by team. */
   teams?: readonly Team[] | undefined
   percentiles?: boolean | undefined
-}
-
-export interface Percentiles {
-  p50: number
-  p95: number
-  p99: number
+  ranking?: Ranking | undefined
 }
 
 export interface FiguresRow extends Partial<Record<GroupKey, string>> {
@@ -56,38 +52,67 @@ export interface FiguresRow extends Partial<Record<GroupKey, string>> {
 export interface Figures extends Range {
   stepMs: number | undefined
   rows: FiguresRow[]
+  /** The number of rows before the limit and offset. */
+  total: number
 }
 
-type StoredRow = Partial<Record<`by_${GroupKey}`, string>> & {
-  time?: number
-  durations?: number[]
-  backoffs?: number[]
-} & Record<`all_${string}`, number>
+type Group = Partial<Record<`by_${GroupKey}`, string>> & { time?: number }
+type StoredRow = Group & Histograms & { total?: number } & Record<`all_${string}`, number>
 
 /** Exact figures, a row for each group and step that had attempts. They are at most a few seconds behind ingest. */
 export async function readFigures(db: Database, coverage: Coverage, query: FiguresQuery): Promise<Figures> {
   const { from, to, stepMs } = widen(query, coverage)
-  const { groupBy = [], filter = {}, teams = [] } = query
-  const source =
-    filter.version !== undefined || groupBy.includes('version')
-      ? rolledUpAttempts({ from, to }, stepMs, groupBy, filter)
-      : rollupRows({ from, to }, stepMs, coverage, filter)
-  const keys = [...(stepMs === undefined ? [] : ['time']), ...groupBy.map((key) => `by_${key}`)].map(raw)
-  const columns = [
+  const { groupBy = [], filter = {}, teams = [], ranking = {} } = query
+  const keys = [...(stepMs === undefined ? [] : [sql`time`]), ...groupBy.map(groupColumn)]
+  const keyColumns = [
     ...(stepMs === undefined ? [] : [sql`intDiv(toUInt32(bucket), ${stepMs / 1000}) * ${stepMs} AS time`]),
-    ...groupBy.map((key) => sql`${key === 'team' ? teamSql(teams) : columnOf(key)} AS ${raw(`by_${key}`)}`),
-    ...SCALAR_MEASURES.map(({ column, combined }) => sql`${combined} AS ${raw(`all_${column}`)}`),
-    ...(query.percentiles ? [percentilesOf('duration'), percentilesOf('backoff')] : []),
+    ...groupBy.map((key) => sql`${key === 'team' ? teamSql(teams) : columnOf(key)} AS ${groupColumn(key)}`),
   ]
-  const rows = await db.query<StoredRow>(sql`
-    SELECT ${join(columns)}
-    FROM (${source})
-    ${keys.length === 0 ? sql`` : sql`GROUP BY ${join(keys)} HAVING all_attempts > 0 ORDER BY ${join(keys)}`}`)
-  return { from, to, stepMs, rows: rows.map((row) => toFiguresRow(row, groupBy)) }
+  const select = (columns: Sql[], range: Range = { from, to }): Sql => {
+    const source =
+      filter.version !== undefined || groupBy.includes('version')
+        ? rolledUpAttempts(range, stepMs, groupBy, filter)
+        : rollupRows(range, stepMs, coverage, filter)
+    return sql`SELECT ${join([...keyColumns, ...columns])} FROM (${source})`
+  }
+
+  if (keys.length === 0) {
+    const rows = await db.query<StoredRow>(select([...COUNT_COLUMNS, ...(query.percentiles ? PERCENTILE_COLUMNS : [])]))
+    return { from, to, stepMs, rows: rows.map((row) => toFiguresRow(row, groupBy)), total: rows.length }
+  }
+
+  const { limit, offset = 0 } = ranking
+  const paged = limit !== undefined || offset > 0
+  const readPage = (skipped: number, most: number | undefined): Promise<StoredRow[]> =>
+    db.query(sql`
+      ${select([...COUNT_COLUMNS, ...(paged ? [sql`count() OVER () AS total`] : [])])}
+      GROUP BY ${join(keys)} HAVING all_attempts > 0 AND ${searchCondition(ranking, groupBy)}
+      ORDER BY ${join([...orderTerms(ranking, groupBy), ...keys])}
+      ${most === undefined ? sql`` : sql`LIMIT ${most}`} OFFSET ${skipped}`)
+  const rows = await readPage(offset, limit)
+  // A page past the end has no row to carry the total.
+  const [counted] = rows.length === 0 && offset > 0 ? await readPage(0, 1) : rows
+  const total = counted?.total ?? rows.length
+
+  const tupleOf = (group: Group): Sql =>
+    sql`(${join(keys.map(({ text }) => sql`${group[text as keyof Group] ?? ''}`))})`
+  for (const batch of inBatches(query.percentiles ? rows : [])) {
+    const byTuple = new Map(batch.map((row) => [tupleOf(row).text, row]))
+    const times = batch.map(({ time }) => time ?? 0)
+    const range = stepMs === undefined ? undefined : { from: Math.min(...times), to: Math.max(...times) + stepMs }
+    const found = await db.query<Group & Histograms>(sql`
+      ${select(PERCENTILE_COLUMNS, range)}
+      WHERE (${join(keys)}) IN (${join([...byTuple.keys()].map(raw))}) GROUP BY ${join(keys)}`)
+    for (const row of batch) Object.assign(row, { durations: [], backoffs: [] })
+    for (const one of found) Object.assign(byTuple.get(tupleOf(one).text) ?? {}, one)
+  }
+  return { from, to, stepMs, rows: rows.map((row) => toFiguresRow(row, groupBy)), total }
 }
 
+const COUNT_COLUMNS = SCALAR_MEASURES.map(({ column, combined }) => sql`${combined} AS ${raw(`all_${column}`)}`)
+
 /** The range in whole buckets. Edges are as fine as the data that is left there, and coarser on long ranges. */
-export function widen(query: FiguresQuery, coverage: Coverage): Omit<Figures, 'rows'> {
+export function widen(query: FiguresQuery, coverage: Coverage): Omit<Figures, 'rows' | 'total'> {
   const firstStep = floorTo(query.from, ceilTo(query.stepMs ?? BUCKET_MS, BUCKET_MS))
   const finest = firstStep < coverage.rollup_10s.from ? MINUTE_MS : BUCKET_MS
   const length = query.to - query.from
@@ -133,11 +158,6 @@ function rolledUpAttempts(
     GROUP BY ${join([sql`bucket`, ...keys])})`
 }
 
-function percentilesOf(name: string): Sql {
-  return raw(`if(max(notEmpty(${name}_bins)),
-    quantilesExactWeightedArray(0.5, 0.95, 0.99)(${name}_bins, ${name}_counts::Array(UInt64)), []) AS ${name}s`)
-}
-
 function toFiguresRow(stored: StoredRow, groupBy: readonly GroupKey[]): FiguresRow {
   const count = (column: string): number => stored[`all_${column}`] ?? 0
   const countsOf = (prefix: string, names: readonly string[]): Record<string, number> => {
@@ -166,9 +186,4 @@ function toFiguresRow(stored: StoredRow, groupBy: readonly GroupKey[]): FiguresR
   if (stored.durations) row.durationMs = toPercentiles(stored.durations)
   if (stored.backoffs) row.backoffMs = toPercentiles(stored.backoffs)
   return row
-}
-
-function toPercentiles(bins: number[]): Percentiles | null {
-  const [p50, p95, p99] = bins.map(millisecondsOfBin)
-  return p50 === undefined || p95 === undefined || p99 === undefined ? null : { p50, p95, p99 }
 }

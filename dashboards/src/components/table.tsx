@@ -6,8 +6,8 @@ import { Icon } from './icon.tsx'
 export interface Column<Row> {
   label: string
   cell(row: Row): ComponentChildren
-  /** `id` is what the URL calls this order. Numbers start from the largest unless `ascending`. */
-  sort?: { id: string; by(row: Row): number | string | null | undefined; ascending?: boolean }
+  /** `id` is what the URL calls this order. Numbers start from the largest unless `ascending`. `by` is for `sortRows`. */
+  sort?: { id: string; by?(row: Row): number | string | null | undefined; ascending?: boolean }
   numeric?: boolean
   /** Left out at phone width. */
   minor?: boolean
@@ -92,18 +92,29 @@ export function Table<Row>({ label, columns, rows, rowKey, sort }: TableProps<Ro
   )
 }
 
-const PAGE_SIZE = 20
+export const PAGE_SIZE = 20
 
 function showStart(panel: Element | null): void {
   if (panel && panel.getBoundingClientRect().top < 0) panel.scrollIntoView()
 }
 
-/** One page of `rows`, and the buttons that turn it. The page's number is the URL parameter `param`. */
+/** The page that the URL parameter `param` asks for, from 1. */
+export function usePageNumber(param = 'page'): number {
+  const page = Math.trunc(Number(usePlace().params[param]))
+  return Number.isSafeInteger(page * PAGE_SIZE) ? Math.max(1, page) : 1
+}
+
+/** One page of `rows`, and the buttons that turn it. */
 export function usePage<Row>(rows: Row[], param = 'page'): { shown: Row[]; pager: VNode | null } {
-  const last = Math.max(1, Math.ceil(rows.length / PAGE_SIZE))
-  const page = Math.min(last, Math.max(1, Math.trunc(Number(usePlace().params[param])) || 1))
+  const { start, pager } = usePager(rows.length, param)
+  return { shown: rows.slice(start, start + PAGE_SIZE), pager }
+}
+
+/** Where the page starts among `total` rows, and the buttons that turn it. Past the end is the last page. */
+export function usePager(total: number, param = 'page'): { start: number; pager: VNode | null } {
+  const last = Math.max(1, Math.ceil(total / PAGE_SIZE))
+  const page = Math.min(last, usePageNumber(param))
   const start = (page - 1) * PAGE_SIZE
-  const shown = rows.slice(start, start + PAGE_SIZE)
   const turn = (to: number, text: string): VNode => (
     <button
       type="button"
@@ -119,13 +130,13 @@ export function usePage<Row>(rows: Row[], param = 'page'): { shown: Row[]; pager
   const pager = (
     <div class="pager">
       <span class="hint" aria-live="polite">
-        {formatCount(start + 1)} to {formatCount(start + shown.length)} of {formatCount(rows.length)}
+        {formatCount(start + 1)} to {formatCount(Math.min(total, start + PAGE_SIZE))} of {formatCount(total)}
       </span>
       {turn(page - 1, 'Previous')}
       {turn(page + 1, 'Next')}
     </div>
   )
-  return { shown, pager: last > 1 ? pager : null }
+  return { start, pager: last > 1 ? pager : null }
 }
 
 export function PagedTable<Row>(props: TableProps<Row> & { pageParam?: string }): VNode {

@@ -1,28 +1,29 @@
 import type { VNode } from 'preact'
-import { useMemo } from 'preact/hooks'
+import { useEffect, useMemo, useState } from 'preact/hooks'
 import type { Alert } from '../../../../alerting/schema.ts'
 import type { RatesRow } from '../../../../analytics/rates/schema.ts'
-import { errorRate } from '../../../../model/figures.ts'
+import { errorRate, SORT_KEYS, type SortKey } from '../../../../model/figures.ts'
 import { countOf, formatCount, formatMultiple, formatPercent, NO_VALUE } from '../../../../model/numbers.ts'
 import { SERIES_KEYS } from '../../../../model/series.ts'
-import { type Named, searchable, seriesText } from '../../../../model/words.ts'
+import type { Named } from '../../../../model/words.ts'
 import { Sparkline } from '../../chart/sparkline.tsx'
 import { Badge } from '../../components/badge.tsx'
 import { Meter } from '../../components/bars.tsx'
 import { CsvLink } from '../../components/csv-link.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { SeriesLink, seriesKey } from '../../components/series-name.tsx'
-import { type Column, PagedTable, sortRows } from '../../components/table.tsx'
+import { type Column, PAGE_SIZE, Table, usePageNumber, usePager } from '../../components/table.tsx'
 import { parseMoment, type Range } from '../../state/range.ts'
 import { toBuckets, useRates } from '../../state/rates.ts'
 import { setParams, usePlace } from '../../state/url.ts'
 import { filterOf, useAttemptFilter } from '../../state/view.ts'
-import { type AlertFinder, alertFinder, badness } from './worst.ts'
+import { type AlertFinder, alertFinder } from './worst.ts'
 
 type Row = RatesRow & Named
 
 /** Where the built-in rule warns. */
 const LOW_QUOTA = 0.5
+const TYPING_PAUSE_MS = 200
 const SPARKLINE_POINTS = 40
 const SPARKLINE_STEPS_S = [10, 30, 60, 120, 300, 600, 1800, 3600, 3 * 3600, 6 * 3600, 86_400, 7 * 86_400]
 
@@ -54,19 +55,19 @@ function Quota({ level }: { level: number | null }): VNode {
 
 function figure(
   label: string,
-  id: string,
+  id: SortKey,
   by: (row: Row) => number | null,
   format = formatCount,
   minor = true,
 ): Column<Row> {
-  return { label, numeric: true, minor, sort: { id, by }, cell: (row) => format(by(row)) }
+  return { label, numeric: true, minor, sort: { id }, cell: (row) => format(by(row)) }
 }
 
 function columnsFor(range: Range, alertOn: AlertFinder): Column<Row>[] {
   return [
     {
       label: 'Series',
-      sort: { id: 'series', by: seriesText, ascending: true },
+      sort: { id: 'name', ascending: true },
       cell: (row) => {
         const alert = alertOn(row)
         return (
@@ -90,34 +91,42 @@ function columnsFor(range: Range, alertOn: AlertFinder): Column<Row>[] {
       label: 'Lowest quota',
       numeric: true,
       minor: true,
-      sort: { id: 'quota', by: (row) => row.quotaLevel, ascending: true },
+      sort: { id: 'quota', ascending: true },
       cell: (row) => <Quota level={row.quotaLevel} />,
     },
   ]
 }
 
+/** Follows `text` once it has stopped changing, so that a search is not sent for each key. */
+function useSettled(text: string): string {
+  const [settled, setSettled] = useState(text)
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(text), TYPING_PAUSE_MS)
+    return () => clearTimeout(timer)
+  }, [text])
+  return settled
+}
+
 export function SeriesTable({ range, firing }: { range: Range; firing?: Alert[] }): VNode {
-  const { sort = '', q = '' } = usePlace().params
-  const question = { ...range, ...useAttemptFilter(), groupBy: SERIES_KEYS.join(',') }
-  const query = useRates(question)
+  const { sort: asked = '', q = '' } = usePlace().params
+  const sort = SORT_KEYS.some((key) => key === asked.replace(/^-/, '')) ? asked : ''
+  const question = {
+    ...range,
+    ...useAttemptFilter(),
+    groupBy: SERIES_KEYS.join(','),
+    sort: sort || (range.to === 'now' ? 'firing' : 'worst'),
+    search: useSettled(q) || undefined,
+  }
+  const offset = (usePageNumber() - 1) * PAGE_SIZE
+  const query = useRates({ ...question, limit: PAGE_SIZE, offset })
+  const { rows = [], total = 0 } = query.data ?? {}
+  const { start, pager } = usePager(total)
+  const pastEnd = query.data !== undefined && !query.loading && start < offset
+  useEffect(() => {
+    if (pastEnd) setParams({ page: start / PAGE_SIZE + 1 }, 'replace')
+  }, [pastEnd])
   const alertOn = useMemo(() => alertFinder(firing ?? []), [firing])
   const columns = columnsFor(range, alertOn)
-  const worstFirst = useMemo(
-    () =>
-      ((query.data?.rows ?? []) as Row[])
-        .map((row) => ({
-          row,
-          score: badness(row, alertOn(row)),
-          text: searchable(`${seriesText(row)} ${row.environment}`),
-        }))
-        .sort((a, b) => b.score - a.score),
-    [query.data, alertOn],
-  )
-  const rows = useMemo(() => {
-    const words = searchable(q).split(/\s+/)
-    const matching = worstFirst.filter(({ text }) => words.every((word) => text.includes(word))).map(({ row }) => row)
-    return sortRows(matching, columns, sort)
-  }, [worstFirst, sort, q])
   const actions = (
     <>
       <CsvLink path="/rates" params={{ ...question, percentiles: false }} />
@@ -130,6 +139,7 @@ export function SeriesTable({ range, firing }: { range: Range; firing?: Alert[] 
         type="search"
         aria-label="Search the series"
         placeholder="Search the series"
+        maxLength={200}
         value={q}
         onInput={({ currentTarget }) => setParams({ q: currentTarget.value || undefined, page: undefined }, 'replace')}
       />
@@ -137,13 +147,18 @@ export function SeriesTable({ range, firing }: { range: Range; firing?: Alert[] 
   )
   const order = sort ? '' : ', worst first: firing alerts, then the share of attempts that failed or were retries'
   return (
-    <Panel title="Series" hint={query.data && `${countOf(rows.length, 'series', 'series')}${order}.`} actions={actions}>
+    <Panel title="Series" hint={query.data && `${countOf(total, 'series', 'series')}${order}.`} actions={actions}>
       <Loaded query={query} height={200}>
         {() =>
-          rows.length === 0 ? (
-            <Empty>{q ? 'No series matches that search.' : 'There were no attempts in this range.'}</Empty>
+          total === 0 ? (
+            <Empty>
+              {question.search ? 'No series matches that search.' : 'There were no attempts in this range.'}
+            </Empty>
           ) : (
-            <PagedTable label="Series" columns={columns} rows={rows} rowKey={seriesKey} sort={sort} />
+            <>
+              <Table label="Series" columns={columns} rows={rows as Row[]} rowKey={seriesKey} sort={sort} />
+              {pager}
+            </>
           )
         }
       </Loaded>
