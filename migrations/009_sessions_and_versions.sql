@@ -25,6 +25,7 @@ ENGINE = AggregatingMergeTree
 PARTITION BY day
 ORDER BY (environment, service, service_version);
 
+-- backfills: service_versions
 CREATE MATERIALIZED VIEW IF NOT EXISTS service_version_finder TO service_versions AS
 SELECT toDate(start_time) AS day, environment, service, service_version, toDateTime(min(start_time), 'UTC') AS first_seen
 FROM attempts

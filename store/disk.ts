@@ -16,7 +16,7 @@ export interface DiskUse {
 }
 
 /** A system table, from one replica of each shard on a cluster. */
-export function systemTable(name: 'parts' | 'disks', cluster: string | undefined): Sql {
+export function systemTable(name: 'parts' | 'detached_parts' | 'disks', cluster: string | undefined): Sql {
   return cluster === undefined ? raw(`system.${name}`) : sql`cluster(${cluster}, ${raw(`system.${name}`)})`
 }
 

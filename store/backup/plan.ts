@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { SET_ASIDE } from '../damage/parts.ts'
 import type { Database } from '../database.ts'
 import type { Store } from '../index.ts'
 import { TIERS } from '../rollup/tiers.ts'
@@ -58,7 +59,7 @@ export async function backedUpTables(db: Database): Promise<string[]> {
   const tables = await db.query<{ name: string }>(sql`
     SELECT name FROM system.tables
     WHERE database = currentDatabase() AND engine != 'MaterializedView' AND NOT endsWith(name, '_local')
-      AND name NOT IN ${LEFT_OUT}
+      AND NOT endsWith(name, ${SET_ASIDE}) AND name NOT IN ${LEFT_OUT}
     ORDER BY indexOf(${LAST}, name), name`)
   return tables.map(({ name }) => name)
 }

@@ -8,6 +8,9 @@ import { raw, type Sql, sql } from '../sql.ts'
 import { engineErrorOf } from './errors.ts'
 import type { Damage } from './record.ts'
 
+/** Ends the name of a table that a migration has replaced, and that is kept only for its detached parts. */
+export const SET_ASIDE = '_set_aside'
+
 export interface Part {
   table: string
   name: string
@@ -46,19 +49,19 @@ export async function faultOf(db: Database, { table, name }: Part): Promise<stri
 
 /** The parts that the engine itself set aside when it could not load them, as after a truncation. */
 export async function readUnloaded(db: Database, isLocal: boolean): Promise<Damage[]> {
-  const parts = await db.query<{ table: string; name: string; path: string; partition: string | null }>(sql`
-    SELECT table, name, path, partition_id AS partition FROM system.detached_parts
+  const parts = await db.query<{ source: string; name: string; path: string; partition: string | null }>(sql`
+    SELECT replaceOne(table, ${SET_ASIDE}, '') AS source, name, path, partition_id AS partition FROM system.detached_parts
     WHERE database = currentDatabase() AND startsWith(reason, 'broken')`)
   return Promise.all(
-    parts.map(async ({ table, name, path, partition }): Promise<Damage> => {
+    parts.map(async ({ source, name, path, partition }): Promise<Damage> => {
       const read = async (file: string): Promise<Buffer | undefined> =>
         isLocal ? readFile(join(path, file)).catch(() => undefined) : undefined
       const count = (await read('count.txt'))?.toString() ?? ''
-      const whole = rangeOfPartition(table, partition ?? '')
+      const whole = rangeOfPartition(source, partition ?? '')
       return {
-        id: stableId(table, name),
+        id: stableId(source, name),
         foundAt: Date.now(),
-        source: table,
+        source,
         rows: /^\d+$/.test(count) ? Number(count) : null,
         range: whole && (narrowed(whole, await read('minmax_start_time.idx')) ?? whole),
         state: 'repairing',

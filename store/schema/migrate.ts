@@ -2,12 +2,13 @@ import { createHash } from 'node:crypto'
 import { readdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { MINUTE_MS } from '../../model/time.ts'
+import { engineErrorOf } from '../damage/errors.ts'
 import { type Database, StoreSetupError } from '../database.ts'
 import { packagePath } from '../package-root.ts'
 import { raw, sql } from '../sql.ts'
-import { reindex } from '../write/reindex.ts'
+import { backfill, reindex } from '../write/reindex.ts'
 import { parseStatements, render, type Statement } from './render.ts'
-import { replaceTable } from './replace-table.ts'
+import { isBeingReplaced, replaceTable } from './replace-table.ts'
 
 export interface Migration {
   version: number
@@ -41,19 +42,37 @@ export async function loadMigrations(folder = packagePath('migrations')): Promis
   )
 }
 
+/** A table has no name while it is replaced, which may be by another process. */
+const MAX_MISSES = 5
+
 /**
  * Applies what is missing. Every statement can be repeated, and a migration is recorded only after its last one,
  * so neither an interruption nor a second process migrating at the same time does harm.
  */
 export async function migrate(db: Database, migrations: Migration[], cluster: string | undefined): Promise<void> {
+  for (let misses = 0; ; misses++) {
+    try {
+      return await applyMissing(db, migrations, cluster)
+    } catch (error) {
+      if (misses === MAX_MISSES || engineErrorOf(error).type !== 'UNKNOWN_TABLE') throw error
+    }
+  }
+}
+
+async function applyMissing(db: Database, migrations: Migration[], cluster: string | undefined): Promise<void> {
   const run = async (statement: Statement): Promise<void> => {
     if (statement.replaces) return replaceTable(db, statement.replaces, statement, cluster)
     for (const text of render(statement, cluster)) await db.command(raw(text))
+    if (statement.backfills) await backfill(db, statement.backfills, cluster)
   }
   // An ordinary start sends no DDL, which on a cluster goes through Keeper to every node.
   if (!(await hasLedger(db, cluster))) await run(LEDGER)
   const applied = await readApplied(db)
   checkCompatible(applied, migrations)
+  // Even the statements before a replacement need their table back.
+  for (const statement of migrations.flatMap(({ statements }) => statements)) {
+    if (statement.replaces && (await isBeingReplaced(db, statement.replaces, cluster))) await run(statement)
+  }
   for (const { statements, ...entry } of migrations) {
     if (applied.some(({ version }) => version === entry.version)) continue
     for (const statement of statements) await run(statement)

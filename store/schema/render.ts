@@ -4,6 +4,8 @@ export interface Statement {
   shardBy: string | undefined
   /** The table whose rows and name a CREATE TABLE takes over, from a `-- replaces:` comment. */
   replaces?: string | undefined
+  /** The table that a new view also fills from the attempts already stored, from a `-- backfills:` comment. */
+  backfills?: string | undefined
 }
 
 /** On a cluster, a table's own name is its Distributed front and this is the table that holds the rows. */
@@ -17,6 +19,7 @@ export function parseStatements(source: string): Statement[] {
       text: chunk.replace(/^\s*--.*$/gm, '').trim(),
       shardBy: /^-- shard by: (.+?)\s*$/m.exec(chunk)?.[1],
       replaces: /^-- replaces: (\w+)/m.exec(chunk)?.[1],
+      backfills: /^-- backfills: (\w+)/m.exec(chunk)?.[1],
     }))
     .filter(({ text }) => text !== '')
 }
@@ -53,7 +56,8 @@ ENGINE = Distributed('${cluster}', currentDatabase(), '${localName(name)}', ${sh
   if (/^DROP VIEW IF EXISTS \w+$/.test(text)) return [`${text} ${onCluster}`]
 
   // A Distributed table has no settings or indexes, but columns of its own. It gets them last, when the shards can take them.
-  const [, altered, change, kind] = /^ALTER TABLE (\w+)\s+((MODIFY SETTING|ADD INDEX|ADD COLUMN)\s.*)$/s.exec(text) ?? []
+  const [, altered, change, kind] =
+    /^ALTER TABLE (\w+)\s+((MODIFY SETTING|ADD INDEX|ADD COLUMN)\s.*)$/s.exec(text) ?? []
   if (altered) {
     const tables = kind === 'ADD COLUMN' ? [localName(altered), altered] : [localName(altered)]
     return tables.map((name) => `ALTER TABLE ${name} ${onCluster} ${change}`)

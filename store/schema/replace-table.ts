@@ -1,11 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { SET_ASIDE } from '../damage/parts.ts'
 import type { Database } from '../database.ts'
+import { holderOf } from '../deletion.ts'
 import { systemTable } from '../disk.ts'
 import { raw, type Sql, sql } from '../sql.ts'
-import { localName, render, type Statement } from './render.ts'
+import { render, type Statement } from './render.ts'
 
 /** A step fails when another process has just taken it, and the next look at the tables shows that. */
 const MAX_FAILURES = 8
+
+const previousName = (table: string): string => `${table}_replaced`
+
+export async function isBeingReplaced(db: Database, table: string, cluster: string | undefined): Promise<boolean> {
+  const found = await db.query(sql`
+    SELECT 1 FROM system.tables WHERE database = currentDatabase() AND name = ${holderOf(previousName(table), cluster)}`)
+  return found.length > 0
+}
 
 /**
  * Gives a table the version column of the table that `statement` creates, which ALTER cannot do. Its partitions move
@@ -20,8 +30,8 @@ export async function replaceTable(
   cluster: string | undefined,
 ): Promise<void> {
   const [, created, version] = /EXISTS (\w+).*?MergeTree\((\w+)\)/s.exec(statement.text) ?? []
-  const holder = (name: string): string => (cluster === undefined ? name : localName(name))
-  const [current, next, previous] = [holder(table), holder(`${created}`), holder(`${table}_replaced`)]
+  const holder = (name: string): string => holderOf(name, cluster)
+  const [current, next, previous] = [holder(table), holder(`${created}`), holder(previousName(table))]
   const onCluster = cluster === undefined ? sql`` : sql`ON CLUSTER ${cluster}`
   const rename = (from: string, to: string): Sql[] => [sql`RENAME TABLE ${raw(from)} TO ${raw(to)} ${onCluster}`]
   const dropEmpty = (name: string): Sql[] => [sql`DROP TABLE IF EXISTS IF EMPTY ${raw(name)} ${onCluster} SYNC`]
@@ -50,7 +60,11 @@ export async function replaceTable(
         ({ id }) => sql`ALTER TABLE ${raw(previous)} ${onCluster} MOVE PARTITION ID ${id} TO TABLE ${target}`,
       )
     }
-    return atCurrent ? dropEmpty(previous) : rename(next, current)
+    if (!atCurrent) return rename(next, current)
+    // Parts that are detached, as damaged ones are, cannot move, and would be deleted with their table.
+    const detached = await db.query(sql`
+      SELECT 1 FROM ${systemTable('detached_parts', cluster)} WHERE database = currentDatabase() AND table = ${previous}`)
+    return detached.length > 0 ? rename(previous, holder(table + SET_ASIDE)) : dropEmpty(previous)
   }
 
   for (let failures = 0; ; ) {
