@@ -37,6 +37,13 @@ test('attempts go after 30 days and rollups after 13 months', async () => {
   expect(old).toMatchObject({ stepMs: 60_000, rows: [{ attempts: 1 }] })
 })
 
+test('a sign-out is remembered until its cookie runs out', async () => {
+  const sessions = Object.entries({ over: now - 1, valid: now + 1 }).map(([id, at]) => ({ id, expires_ms: at }))
+  await store.upkeep.insert('ended_sessions', sessions)
+  await sweep()
+  expect(await store.reads.query(sql`SELECT id FROM ended_sessions`)).toEqual([{ id: 'valid' }])
+})
+
 test('after the retention is raised, a late span cannot replace a bucket whose attempts are gone', async () => {
   await record(store, daysAgo(40, 40, 40))
   await sweep()

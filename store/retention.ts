@@ -38,11 +38,22 @@ export class Expiry {
     await this.#expire('attempts', day)
     await this.#expire('tenSeconds', day)
     await this.#expire('coarse', startOfMonth(now - Math.max(rollupsMs, attemptsMs)))
-    if (maxDiskBytes === undefined) return
+    if (maxDiskBytes !== undefined) await this.#makeRoom(maxDiskBytes, likelyNow)
+    await this.#forgetSessions(now)
+  }
+
+  async #makeRoom(maxDiskBytes: number, now: number): Promise<void> {
     while ((await readParts(this.#db, this.#cluster)).usedBytes > maxDiskBytes) {
       // A replica that has not deleted yet would report the old size, and cost another day.
-      if (!(await this.#shedOldest(likelyNow)) || this.#cluster !== undefined) return
+      if (!(await this.#shedOldest(now)) || this.#cluster !== undefined) return
     }
+  }
+
+  /** A sign-out matters only until the cookie would have run out. */
+  async #forgetSessions(now: number): Promise<void> {
+    const hasRunOut = sql`expires_ms < ${Math.floor(now)}`
+    const found = await this.#db.query(sql`SELECT 1 FROM ended_sessions WHERE ${hasRunOut} LIMIT 1`)
+    if (found.length > 0) await deleteRows(this.#db, this.#cluster, 'ended_sessions', hasRunOut)
   }
 
   /** Moves the watermark only past data that exists, so that raising the retention later still admits old spans. */
