@@ -34,7 +34,8 @@ export function scrubName(name: string): string {
 export function scrubMessage(text = '', operation = '', url?: string | URL): string {
   if (text === '') return text
   let known = cleanMessages.get(text)
-  if (known?.operation !== operation) {
+  // Many operations share a text such as "read ECONNRESET", and only a path is read in the light of its operation.
+  if (!known || (known.operation !== operation && text.includes('/'))) {
     const clean = scrub(text, MAX_MESSAGE_LENGTH, (start) => hidePathIds(hideSecrets(start), operation))
     known = remember(cleanMessages, text, { operation, clean })
   }
