@@ -1,5 +1,5 @@
 import type { CallGraph } from '../../model/call-graph.ts'
-import { ratio } from '../../model/numbers.ts'
+import { amplification } from '../../model/figures.ts'
 import type { Range } from '../../model/range.ts'
 import { gridOf } from '../../model/time-series.ts'
 import { type Disturbance, failuresIn } from './disturbances.ts'
@@ -32,7 +32,7 @@ export function chainOf(outage: readonly Disturbance[], graph: CallGraph, range:
     const callers = above.flatMap((caller) => edges.get(caller.counts.key) ?? [])
     const attempts = counts.sum('attempts', first, end)
     const calls = attempts - counts.sum('retries', first, end)
-    const multiple = ratio(attempts, calls)
+    const multiple = amplification({ attempts, calls })
     const { environment, service, dependency } = counts.series
     const edge: ChainEdge = {
       environment,

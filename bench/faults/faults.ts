@@ -2,10 +2,10 @@ import { readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { cutInHalf, spoil } from '../../store/test/harm.ts'
-import type { Subject } from './subject.ts'
+import type { RestartableService } from './restartable-service.ts'
 
 type Random = () => number
-type Fault = (subject: Subject, random: Random) => Promise<void>
+type Fault = (service: RestartableService, random: Random) => Promise<void>
 
 const DERIVED = ['rollup_10s', 'rollup_1m', 'rollup_1h', 'dirty_buckets', 'attempt_index']
 
@@ -23,7 +23,7 @@ function harmOneOf(files: string[], random: Random): void {
   else spoil(file, where, how < 0.65 ? 0x10 : 0xff)
 }
 
-function dataFilesOf({ dataDir }: Subject, table: string): string[] {
+function dataFilesOf({ dataDir }: RestartableService, table: string): string[] {
   const folder = join(dataDir, 'clickhouse', 'data', 'retrylens', table)
   return readdirSync(folder)
     .filter((part) => /^(\d+|all)_/.test(part))
@@ -33,8 +33,8 @@ function dataFilesOf({ dataDir }: Subject, table: string): string[] {
 }
 
 export const FAULTS = {
-  kill: (subject) => subject.whileDead(() => {}),
-  async pause({ service }, random) {
+  kill: (service) => service.whileDead(() => {}),
+  async pause({ running: service }, random) {
     service.child.kill('SIGSTOP')
     await sleep(500 + random() * 4000)
     service.child.kill('SIGCONT')
@@ -44,18 +44,18 @@ export const FAULTS = {
     await sleep(2000 + random() * 3000)
     clock.set(0)
   },
-  'damaged journal': (subject, random) =>
-    subject.whileDead(() =>
+  'damaged journal': (service, random) =>
+    service.whileDead(() =>
       harmOneOf(
-        ['a', 'b'].map((name) => join(subject.dataDir, 'journal', name)),
+        ['a', 'b'].map((name) => join(service.dataDir, 'journal', name)),
         random,
       ),
     ),
-  'damaged attempts': (subject, random) => subject.whileDead(() => harmOneOf(dataFilesOf(subject, 'attempts'), random)),
-  'damaged derived table': (subject, random) =>
-    subject.whileDead(() =>
+  'damaged attempts': (service, random) => service.whileDead(() => harmOneOf(dataFilesOf(service, 'attempts'), random)),
+  'damaged derived table': (service, random) =>
+    service.whileDead(() =>
       harmOneOf(
-        DERIVED.flatMap((table) => dataFilesOf(subject, table)),
+        DERIVED.flatMap((table) => dataFilesOf(service, table)),
         random,
       ),
     ),

@@ -10,8 +10,8 @@ import { scratchDir } from '../../store/test/open.ts'
 import { spawnRetrylens } from '../../test/service.ts'
 import { printTable } from '../load/measure.ts'
 import { FAULTS, type FaultName } from './faults.ts'
+import { RestartableService } from './restartable-service.ts'
 import { Sender } from './sender.ts'
-import { Subject } from './subject.ts'
 
 const FULL_RUN_MS = 600_000
 
@@ -21,10 +21,10 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
   const random = (): number => (draws.pop() ?? 0) / 1_000_000
   const names = Object.keys(FAULTS) as FaultName[]
   const folder = scratchDir()
-  const subject = new Subject(folder)
-  const sender = new Sender(() => subject.service.url, quick ? 200 : 2000)
+  const service = new RestartableService(folder)
+  const sender = new Sender(() => service.running.url, quick ? 200 : 2000)
   try {
-    await subject.start()
+    await service.start()
     sender.start()
     const done: FaultName[] = []
     for (
@@ -34,14 +34,14 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
       await sender.untilMoreAcknowledged()
       await sleep(random() * (quick ? 1500 : 10_000))
       const name = names[quick ? done.length : Math.floor(random() * names.length)] as FaultName
-      await FAULTS[name](subject, random)
+      await FAULTS[name](service, random)
       done.push(name)
     }
     await sender.finish()
-    await subject.service.kill()
-    const damage = await repair(subject.dataDir)
-    await subject.start()
-    const missing = await findMissing(subject, sender.acknowledged, damage)
+    await service.running.kill()
+    const damage = await repair(service.dataDir)
+    await service.start()
+    const missing = await findMissing(service, sender.acknowledged, damage)
 
     printTable(
       ['Fault', 'Times'],
@@ -52,7 +52,7 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
     console.log(`${missing} were missing, all within the losses reported. Damage was found ${damage.length} times.`)
   } finally {
     sender.abandon()
-    await subject.service?.kill('SIGKILL')
+    await service.running?.kill('SIGKILL')
     rmSync(folder, { recursive: true })
   }
 }
@@ -68,7 +68,11 @@ async function repair(dataDir: string): Promise<Damage[]> {
 }
 
 /** Throws unless each span is either counted once or within a reported loss. */
-async function findMissing({ service }: Subject, acknowledged: Map<number, number>, damage: Damage[]): Promise<number> {
+async function findMissing(
+  { running: service }: RestartableService,
+  acknowledged: Map<number, number>,
+  damage: Damage[],
+): Promise<number> {
   const times = [...acknowledged.keys()]
   const range = `from=${floorTo(Math.min(...times), HOUR_MS)}&to=${ceilTo(Math.max(...times) + 1, HOUR_MS)}`
   const read = async (step: string): Promise<{ time: string; attempts: number }[]> =>

@@ -15,7 +15,7 @@ export interface Ingested {
   seconds: number
 }
 
-export interface Subject extends SpawnedService {
+export interface MeasuredService extends SpawnedService {
   dataDir: string
   /** Empty at first. */
   configFile: string
@@ -28,7 +28,7 @@ export interface Subject extends SpawnedService {
 const ALL = '/api/v1/rates?from=now-30d&to=now%2B1h&percentiles=false'
 
 /** Runs the work against `retrylens serve` with default settings, on scratch data. */
-export async function withService<Result>(work: (subject: Subject) => Promise<Result>): Promise<Result> {
+export async function withService<Result>(work: (service: MeasuredService) => Promise<Result>): Promise<Result> {
   const dataDir = scratchDir()
   const configFile = join(dataDir, 'config.yaml')
   writeFileSync(configFile, '')

@@ -1,7 +1,7 @@
 import { type Encoder, encodeJson, encodeProtobuf } from '../load/encode.ts'
 import { figure, printTable, timed, timedInTurn } from '../load/measure.ts'
 import { mapped } from '../load/send.ts'
-import { type Ingested, type Subject, withService } from '../load/service.ts'
+import { type Ingested, type MeasuredService, withService } from '../load/service.ts'
 import { spooled } from '../load/spool.ts'
 import { overTheDayBefore, type TrafficShape, traffic, USUAL } from '../load/traffic.ts'
 import { withBaseline } from './baseline.ts'
@@ -20,21 +20,21 @@ function sampleIds(spans: number): string[] {
   return Array.from({ length: LOOKUPS }, (_, index) => all[Math.floor((index * all.length) / LOOKUPS)] ?? '')
 }
 
-function ingestDay(subject: Subject, spans: number, encode: Encoder): Promise<Ingested> {
-  return subject.ingest(spooled(mapped(traffic(dayOf(spans)), encode)), spans)
+function ingestDay(service: MeasuredService, spans: number, encode: Encoder): Promise<Ingested> {
+  return service.ingest(spooled(mapped(traffic(dayOf(spans)), encode)), spans)
 }
 
 const lookUp =
-  (subject: Subject, ids: string[]) =>
+  (service: MeasuredService, ids: string[]) =>
   async (run: number): Promise<void> => {
-    if ((await subject.get(lookupPath(ids[run]))).sequences.length !== 1) throw new Error(`${ids[run]} was not found.`)
+    if ((await service.get(lookupPath(ids[run]))).sequences.length !== 1) throw new Error(`${ids[run]} was not found.`)
   }
 
 function measureTenth(spans: number): Promise<Record<'peakMib' | 'lookupMs', number>> {
   const ids = sampleIds(spans)
-  return withService(async (subject) => {
-    await ingestDay(subject, spans, encodeProtobuf)
-    return { peakMib: subject.peakMib(), lookupMs: await timed(ids.length - 1, lookUp(subject, ids)) }
+  return withService(async (service) => {
+    await ingestDay(service, spans, encodeProtobuf)
+    return { peakMib: service.peakMib(), lookupMs: await timed(ids.length - 1, lookUp(service, ids)) }
   })
 }
 
@@ -45,22 +45,22 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
   const perSpan = (cpuSeconds: number): number => (cpuSeconds / spans) * 1e6
 
   const tenth = await measureTenth(spans / 10)
-  const json = await withService((subject) => ingestDay(subject, spans, encodeJson))
+  const json = await withService((service) => ingestDay(service, spans, encodeJson))
   const measured = await withBaseline(traffic(dayOf(spans)), (baseline) =>
-    withService(async (subject) => ({
+    withService(async (service) => ({
       baseline,
-      ours: await ingestDay(subject, spans, encodeProtobuf),
-      peakMib: subject.peakMib(),
-      diskBytes: Number(await subject.metrics(['retrylens_disk_used_bytes'])),
-      rates: await timedInTurn(runs * 3, { ours: () => subject.get(RATES_BY_SERVICE), baseline: baseline.rates }),
+      ours: await ingestDay(service, spans, encodeProtobuf),
+      peakMib: service.peakMib(),
+      diskBytes: Number(await service.metrics(['retrylens_disk_used_bytes'])),
+      rates: await timedInTurn(runs * 3, { ours: () => service.get(RATES_BY_SERVICE), baseline: baseline.rates }),
       lookup: await timedInTurn(ids.length - 1, {
-        ours: lookUp(subject, ids),
+        ours: lookUp(service, ids),
         baseline: (run) => baseline.lookup(ids[run] ?? ''),
       }),
-      reading: await timeReading(subject, ids[0] ?? '', runs),
-      ...(await timeResponsiveness(subject, ids, spans, quick ? 1 : 30)),
-      incident: await timeIncident(subject, runs),
-      busyMib: subject.peakMib(),
+      reading: await timeReading(service, ids[0] ?? '', runs),
+      ...(await timeResponsiveness(service, ids, spans, quick ? 1 : 30)),
+      incident: await timeIncident(service, runs),
+      busyMib: service.peakMib(),
     })),
   )
   const { baseline, ours, peakMib, diskBytes, rates, lookup, reading, idle, busy, incident, busyMib } = measured

@@ -1,7 +1,7 @@
 import { chromiumPath, launchChromium, loaded } from '../../dashboards/test/browser.ts'
 import { spawnRetrylens } from '../../test/service.ts'
 import { timed } from '../load/measure.ts'
-import type { Subject } from '../load/service.ts'
+import type { MeasuredService } from '../load/service.ts'
 
 const DAY = 'from=now-1d'
 const ONE_SERIES = 'service=service-3&dependency=dependency-10.internal'
@@ -18,7 +18,7 @@ export async function fetched(url: string, body?: object): Promise<void> {
 }
 
 /** The median time of every other way to read, each over the whole day. */
-export async function timeReading({ url }: Subject, id: string, runs: number): Promise<Named[]> {
+export async function timeReading({ url }: MeasuredService, id: string, runs: number): Promise<Named[]> {
   const endpoints = [
     `rates?${DAY}&step=auto`,
     `rates?${DAY}&groupBy=environment,service,dependency,operation`,
@@ -62,7 +62,7 @@ export async function timeReading({ url }: Subject, id: string, runs: number): P
 }
 
 /** The incident that the live traffic raised, if it lasted long enough to raise one. */
-export async function timeIncident({ url, get }: Subject, runs: number): Promise<Named[]> {
+export async function timeIncident({ url, get }: MeasuredService, runs: number): Promise<Named[]> {
   const id = (await get(`/api/v1/incidents?${DAY}`)).incidents[0]?.id
   if (!id) return []
   const paths = [`incidents/${id}`, `incidents/${id}/report.md`]

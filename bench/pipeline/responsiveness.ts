@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { elapsed, summarise, type Timing } from '../load/measure.ts'
-import type { Subject } from '../load/service.ts'
+import type { MeasuredService } from '../load/service.ts'
 import { fetched, lookupPath, RATES_BY_SERVICE } from './reading.ts'
 
 export type Responsiveness = Record<'rates' | 'lookup' | 'evaluation', Timing> & {
@@ -13,22 +13,22 @@ export type Responsiveness = Record<'rates' | 'lookup' | 'evaluation', Timing> &
 
 /** Reads at a dashboard's pace: first on the idle service, then while spans, an outage among them, arrive at full speed. */
 export async function timeResponsiveness(
-  subject: Subject,
+  service: MeasuredService,
   ids: string[],
   spans: number,
   idleSeconds: number,
 ): Promise<Record<'idle' | 'busy', Responsiveness>> {
   // The usual five seconds would give too few evaluations for a p95.
-  writeFileSync(subject.configFile, 'evaluationInterval: 1s')
-  subject.child.kill('SIGHUP')
-  const idle = await during(sleep(idleSeconds * 1000), subject, ids)
-  const sender = fork(new URL('live-sender.ts', import.meta.url), [subject.url, String(spans)])
+  writeFileSync(service.configFile, 'evaluationInterval: 1s')
+  service.child.kill('SIGHUP')
+  const idle = await during(sleep(idleSeconds * 1000), service, ids)
+  const sender = fork(new URL('live-sender.ts', import.meta.url), [service.url, String(spans)])
   const sent = once(sender, 'exit').then(([code]) => code === 0 || Promise.reject(new Error('The sender failed.')))
   await Promise.race([once(sender, 'message'), sent])
-  return { idle, busy: await during(sent, subject, ids) }
+  return { idle, busy: await during(sent, service, ids) }
 }
 
-async function during(work: Promise<unknown>, subject: Subject, ids: string[]): Promise<Responsiveness> {
+async function during(work: Promise<unknown>, service: MeasuredService, ids: string[]): Promise<Responsiveness> {
   let working = true
   async function sampled(pauseMs: number, sample: (run: number) => Promise<number | undefined>): Promise<number[]> {
     const samples: (number | undefined)[] = []
@@ -39,10 +39,10 @@ async function during(work: Promise<unknown>, subject: Subject, ids: string[]): 
     return samples.filter((value) => value !== undefined)
   }
   const [rates, lookup, evaluation, counting] = await Promise.all([
-    sampled(310, () => elapsed(() => fetched(subject.url + RATES_BY_SERVICE))),
-    sampled(230, (run) => elapsed(() => fetched(subject.url + lookupPath(ids[run % ids.length])))),
-    sampled(900, evaluationTimer(subject)),
-    sampled(500, () => timeUntilCounted(subject)),
+    sampled(310, () => elapsed(() => fetched(service.url + RATES_BY_SERVICE))),
+    sampled(230, (run) => elapsed(() => fetched(service.url + lookupPath(ids[run % ids.length])))),
+    sampled(900, evaluationTimer(service)),
+    sampled(500, () => timeUntilCounted(service)),
     work.finally(() => {
       working = false
     }),
@@ -56,7 +56,7 @@ async function during(work: Promise<unknown>, subject: Subject, ids: string[]): 
 }
 
 /** Called more often than the service evaluates, it gives each evaluation's milliseconds. */
-function evaluationTimer({ metrics }: Subject): () => Promise<number | undefined> {
+function evaluationTimer({ metrics }: MeasuredService): () => Promise<number | undefined> {
   let before: number[] | undefined
   return async () => {
     const now = await metrics(['sum', 'count'].map((part) => `retrylens_evaluation_duration_seconds_${part}`))
@@ -66,7 +66,7 @@ function evaluationTimer({ metrics }: Subject): () => Promise<number | undefined
   }
 }
 
-async function timeUntilCounted({ get, send }: Subject): Promise<number> {
+async function timeUntilCounted({ get, send }: MeasuredService): Promise<number> {
   const service = `probe-${Date.now()}`
   await send([{ service }])
   return elapsed(async () => {

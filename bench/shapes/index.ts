@@ -48,12 +48,12 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
         return gzip ? { ...body, bytes: gzipSync(body.bytes, { level: 1 }) } : body
       }),
     )
-    await withService(async (subject) => {
-      const { cpuSeconds, seconds } = await subject.ingest(bodies, attempts, gzip ? { 'content-encoding': 'gzip' } : {})
+    await withService(async (service) => {
+      const { cpuSeconds, seconds } = await service.ingest(bodies, attempts, gzip ? { 'content-encoding': 'gzip' } : {})
       const reads = []
       for (const path of [`rates?groupBy=${SERIES_KEYS}`, 'sequences', 'findings', 'timeline'])
-        reads.push(await timed(quick ? 1 : 3, () => subject.get(`/api/v1/${path}`)))
-      rows.push([name, (cpuSeconds / shape.spans) * 1e6, shape.spans / seconds, subject.peakMib(), ...reads])
+        reads.push(await timed(quick ? 1 : 3, () => service.get(`/api/v1/${path}`)))
+      rows.push([name, (cpuSeconds / shape.spans) * 1e6, shape.spans / seconds, service.peakMib(), ...reads])
     })
   }
   printTable(

@@ -8,14 +8,14 @@ interface Key {
   words: Int32Array
 }
 
-const placeOf = (length: number, lastWord: number): number => Math.imul(lastWord + length, 0x9e3779b1) >>> 24
+const bucketOf = (length: number, lastWord: number): number => Math.imul(lastWord + length, 0x9e3779b1) >>> 24
 const table: Key[][] = Array.from({ length: 256 }, () => [])
 
 for (const [key, slot] of SLOT_OF_KEY) {
   const bytes = Buffer.from(key)
   const words = [bytes.readInt32LE(bytes.length - 4)]
   for (let at = 0; at < bytes.length - 4; at += 4) words.push(bytes.readInt32LE(at))
-  table[placeOf(bytes.length, words[0] as number)]?.push({
+  table[bucketOf(bytes.length, words[0] as number)]?.push({
     slot,
     text: key,
     length: bytes.length,
@@ -28,7 +28,7 @@ export function slotOfKeyBytes(view: DataView, start: number, end: number): numb
   const length = end - start
   if (length < 4) return -1
   const lastWord = view.getInt32(end - 4, true)
-  const candidates = table[placeOf(length, lastWord)] as Key[]
+  const candidates = table[bucketOf(length, lastWord)] as Key[]
   for (let index = 0; index < candidates.length; index++) {
     const key = candidates[index] as Key
     let same = key.length === length && key.words[0] === lastWord

@@ -1,7 +1,7 @@
 import type { Value } from './span.ts'
 
-const PLACES = 1 << 9
-/** The end of a pair, where its value is, chooses its place. */
+const BUCKETS = 1 << 9
+/** The end of a pair, where its value is, chooses its bucket. */
 const HASHED_BYTES = 12
 
 /** An attribute as it was read, and where its bytes are. */
@@ -16,7 +16,7 @@ export interface Pair {
 /** Most of a request's attributes repeat byte for byte, and comparing one costs less than reading it. */
 export class PairMemo {
   readonly #view: DataView
-  readonly #pairs: (Pair | undefined)[] = new Array(PLACES)
+  readonly #pairs: (Pair | undefined)[] = new Array(BUCKETS)
 
   constructor(view: DataView) {
     this.#view = view
@@ -24,7 +24,7 @@ export class PairMemo {
 
   find(start: number, end: number): Pair | undefined {
     if (end - start < HASHED_BYTES) return undefined
-    const known = this.#pairs[this.#placeOf(start, end)]
+    const known = this.#pairs[this.#bucketOf(start, end)]
     if (known === undefined || known.end - known.start !== end - start) return undefined
     const offset = known.start - start
     for (let at = start; at < end - 8; at += 8) if (!this.#isSame(at, at + offset)) return undefined
@@ -32,7 +32,7 @@ export class PairMemo {
   }
 
   keep(pair: Pair): void {
-    if (pair.end - pair.start >= HASHED_BYTES) this.#pairs[this.#placeOf(pair.start, pair.end)] = pair
+    if (pair.end - pair.start >= HASHED_BYTES) this.#pairs[this.#bucketOf(pair.start, pair.end)] = pair
   }
 
   /** Compares eight bytes as a double. Zero has two forms and NaN equals nothing, so both count as different. */
@@ -41,7 +41,7 @@ export class PairMemo {
     return bytes === this.#view.getFloat64(there, true) && bytes !== 0
   }
 
-  #placeOf(start: number, end: number): number {
+  #bucketOf(start: number, end: number): number {
     const view = this.#view
     const mixed =
       view.getInt32(end - 4, true) ^ (view.getInt32(end - 8, true) << 3) ^ (view.getInt32(end - 12, true) >> 2)

@@ -110,7 +110,7 @@ export async function readCalls(store: Pick<Store, 'intake' | 'reads'>, scope: C
     ranges: [{ from: scope.range.to, to: scope.range.to + FOLLOW_MS }],
     where: sql`${matching} AND attempt > 1`,
   })
-  const [counted, watermarks, sequels] = await Promise.all([
+  const [counted, watermarks, anyLater] = await Promise.all([
     countSeries(store.reads, attempts, scope.limit ?? CALL_LIMIT),
     readWatermarks(store.reads),
     store.reads.query(sql`SELECT 1 FROM ${later} LIMIT 1`),
@@ -123,7 +123,7 @@ export async function readCalls(store: Pick<Store, 'intake' | 'reads'>, scope: C
   const isSampled = sampled.length === 0 ? sql`1` : sql`cityHash64(sequence_id) % ${weight} = 0`
   const within = sql`(SELECT * FROM ${attempts} WHERE ${and([sql`folded = 0`, FAILED_OR_RETRY, isSampled])})`
   // Most ranges end now, and are spared a second pass.
-  const calls = intoCalls(sequels.length === 0 ? within : withSequels(within, later), weight)
+  const calls = intoCalls(anyLater.length === 0 ? within : withLaterAttempts(within, later), weight)
   return {
     calls: sql`(SELECT * FROM ${calls} WHERE steps[1].start_us < ${Math.round(scope.range.to * 1000)})`,
     attempts,
@@ -147,7 +147,7 @@ function countSeries(db: Database, attempts: Sql, limit: number): Promise<(Serie
     GROUP BY ${SERIES_COLUMNS} ORDER BY ${SERIES_COLUMNS}`)
 }
 
-function withSequels(within: Sql, later: Sql): Sql {
+function withLaterAttempts(within: Sql, later: Sql): Sql {
   const sequence = sql`cityHash64(${SERIES_COLUMNS}, sequence_id)`
   return sql`(
     SELECT * FROM ${within}

@@ -8,8 +8,9 @@ import { MINUTE_MS } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import { EDGE_COLUMNS, edgeCondition } from '../series.ts'
 import { type Sql, sql, startsWithin } from '../sql.ts'
+import { FAILED_OR_RETRY } from './calls.ts'
 
-const TROUBLED = sql`folded = 0 AND (outcome != 'success' OR attempt > 1)`
+const TROUBLED = sql`folded = 0 AND ${FAILED_OR_RETRY}`
 /** The IDs that are followed: so many of each edge, drawn evenly from its attempts, on so many edges. */
 const IDS_PER_EDGE = 30
 const MAX_EDGES = 1000

@@ -1,4 +1,5 @@
 import uPlot from 'uplot'
+import { DAY_MS } from '../../../model/time.ts'
 import { formatTime, type Zone } from '../format/time.ts'
 import { type ChartModel, dashOf } from './model.ts'
 import { chartFont, drawBands, drawMarkers, drawThreshold, token } from './overlays.ts'
@@ -14,7 +15,6 @@ export interface PlotSettings {
   onZoom(from: number, to: number): void
 }
 
-const DAY_MS = 86_400_000
 const WHOLE_STEPS = Array.from({ length: 12 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat()
 
 function timeLabel(time: number, stepMs: number, zone: Zone): string {

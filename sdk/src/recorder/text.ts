@@ -7,9 +7,3 @@ export function bounded(value: string, limit: number): string {
   // A slice would keep the whole text alive. Going through bytes also repairs a character that was cut in half.
   return text.length <= limit ? text : Buffer.from(text.slice(0, limit)).toString()
 }
-
-/** It is cut between words where it can be: the collector's scrubber would not recognise half of a URL's password. */
-export function boundedErrorText(text = ''): string {
-  const lastSpace = text.length > MAX_TEXT ? text.lastIndexOf(' ', MAX_TEXT) : -1
-  return bounded(text, lastSpace > 0 ? lastSpace : MAX_TEXT)
-}

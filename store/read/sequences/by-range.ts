@@ -4,9 +4,9 @@ import type { Store } from '../../index.ts'
 import { attemptCondition } from '../../series.ts'
 import { and, instant, type Sql, sql, startsWithin } from '../../sql.ts'
 import { storeAcknowledged } from '../attempts.ts'
+import { FAILED_OR_RETRY } from '../calls.ts'
 import { type Entry, type Page, type PageQuery, readPage, timeOfCursor } from './page.ts'
 
-const TROUBLED = sql`(outcome != 'success' OR attempt > 1)`
 /** The page's query gives the name `sequence_id` to the bare column. */
 const CALL = sql`cityHash64(if(own_sequence_id = '', lower(hex(span_id)), own_sequence_id), service)`
 const FIRST_WINDOW_MS = 5 * MINUTE_MS
@@ -15,7 +15,7 @@ const WINDOW_GROWTH = 8
 /** The calls that were retried or failed in the range, in the order of their first attempt in it. */
 export async function readCallsInRange(store: Store, range: Range, query: PageQuery): Promise<Page> {
   await storeAcknowledged(store)
-  const hit = and([startsWithin(range), attemptCondition(query.filter ?? {}), TROUBLED])
+  const hit = and([startsWithin(range), attemptCondition(query.filter ?? {}), FAILED_OR_RETRY])
   if (!query.outcome && !query.errorClass) return readPage(store, { ...query, hit, scope: sql`1`, byId: false })
 
   // Choosing by outcome or class means grouping attempts into calls, so the newest are tried before the whole range.

@@ -2,7 +2,8 @@ import type { VNode } from 'preact'
 import { useMemo } from 'preact/hooks'
 import type { ChainEdge, Impact } from '../../../../analytics/incidents/schema.ts'
 import { nodesOf } from '../../../../analytics/map/graph.ts'
-import { countOf, formatCompact, ratio } from '../../../../model/numbers.ts'
+import { retryRate } from '../../../../model/figures.ts'
+import { countOf, formatCompact } from '../../../../model/numbers.ts'
 import { edgeKey } from '../../../../model/series.ts'
 import { seriesText, shownName } from '../../../../model/words.ts'
 import { Panel } from '../../components/panel.tsx'
@@ -44,7 +45,12 @@ function incidentDrawing(impact: Impact, range: Range): Drawing {
       attempts,
       tone: isOrigin ? 'critical' : 'warning',
       isFiring: false,
-      ...labelOf(formatCompact(attempts), ratio(attempts - calls, attempts), multiple, cumulativeMultiple),
+      ...labelOf(
+        formatCompact(attempts),
+        retryRate({ retries: attempts - calls, attempts }),
+        multiple,
+        cumulativeMultiple,
+      ),
       title: seriesText(edge),
       href: link('/series', { ...filterOf(edge), ...range }),
     }

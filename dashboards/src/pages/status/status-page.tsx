@@ -2,6 +2,7 @@ import type { VNode } from 'preact'
 import type { RuleList } from '../../../../alerting/schema.ts'
 import type { Status } from '../../../../analytics/status/schema.ts'
 import { countOf, formatBytes, formatCount, formatDuration, formatPercent } from '../../../../model/numbers.ts'
+import { DAY_MS } from '../../../../model/time.ts'
 import { type Bar, BarList } from '../../components/bars.tsx'
 import { Loaded, Panel } from '../../components/panel.tsx'
 import { Facts, Stats } from '../../components/stats.tsx'
@@ -10,8 +11,6 @@ import { sentenceCase } from '../../format/words.ts'
 import { Page } from '../../shell/page.tsx'
 import { useQuery } from '../../state/use-query.ts'
 import { CoveragePanel } from './coverage-panel.tsx'
-
-const DAY_MS = 86_400_000
 
 function usage(label: string, used: number, limit: number | null): Bar[] {
   if (!limit) return []

@@ -3,10 +3,10 @@ import { fakeClock } from '../../test/fake-clock.ts'
 import { type SpawnedService, spawnService } from '../../test/service.ts'
 
 /** `retrylens serve` on one data directory, across restarts, with a clock that can be set. */
-export class Subject {
+export class RestartableService {
   readonly dataDir: string
   readonly clock: ReturnType<typeof fakeClock>
-  service!: SpawnedService
+  running!: SpawnedService
 
   constructor(folder: string) {
     this.dataDir = join(folder, 'data')
@@ -14,12 +14,12 @@ export class Subject {
   }
 
   async start(): Promise<void> {
-    this.service = await spawnService(['--data-dir', this.dataDir], this.clock.env)
+    this.running = await spawnService(['--data-dir', this.dataDir], this.clock.env)
   }
 
   /** Kills it, does the work, and starts it again. */
   async whileDead(work: () => void): Promise<void> {
-    await this.service.kill('SIGKILL')
+    await this.running.kill('SIGKILL')
     work()
     await this.start()
   }
