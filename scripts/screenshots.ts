@@ -38,7 +38,7 @@ async function pagesOf(service: string): Promise<Record<string, string>> {
   )
   return {
     overview: '/?from=now-30m',
-    map: '/map?environment=demo&from=now-5m',
+    map: '/map?environment=demo&from=now-1m',
     compare: `/compare?${new URLSearchParams(BAD_RELEASE)}`,
     series: '/series?service=billing&dependency=payments&from=now-30m',
     sequences: '/sequences',
@@ -92,8 +92,8 @@ try {
       url: url + pages[name],
       file: packagePath(`docs/images/${name}.png`),
     })
-    await take(browser, { ...image('overview'), colorScheme: 'dark', viewport: { width: 1280, height: 774 } })
-    await take(browser, { ...image('waterfall'), colorScheme: 'light', viewport: { width: 1280, height: 835 } })
+    await take(browser, { ...image('overview'), colorScheme: 'dark', viewport: { width: 1280, height: 770 } })
+    await take(browser, { ...image('waterfall'), colorScheme: 'light', viewport: { width: 1280, height: 925 } })
     await take(browser, { ...image('map'), colorScheme: 'light', viewport: { width: 1280, height: 774 } })
   }
 } finally {

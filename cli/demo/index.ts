@@ -8,7 +8,7 @@ import { HOUR_MS } from '../../model/time.ts'
 import { type Service, startService } from '../../server/service.ts'
 import { getJson } from '../client/api.ts'
 import { startCustomers } from './customers.ts'
-import type { ServiceName } from './routes.ts'
+import { type ServiceName, SIMULATED } from './routes.ts'
 import { startShopProcess } from './shop-process.ts'
 import { sendSimulatedPast } from './simulated-past.ts'
 import { type LoggedRequest, startUpstream, type Upstream } from './upstream.ts'
@@ -51,8 +51,6 @@ export async function startDemo(options: DemoOptions): Promise<Demo> {
     const upstream = await startUpstream(options.onUpstreamRequest)
     rest.add(upstream.close)
 
-    const pastIncidentId = await addSimulatedPast(service)
-
     const dependencies = { catalog: upstream.port, inventory: upstream.port, payments: upstream.port }
     const open = (name: ServiceName, ports: Record<string, number>): Promise<number> => {
       const child = startShopProcess(name, service.url, ports)
@@ -62,6 +60,8 @@ export async function startDemo(options: DemoOptions): Promise<Demo> {
     const [checkout, billing] = await Promise.all([open('checkout', dependencies), open('billing', dependencies)])
     const storefront = await open('storefront', { ...dependencies, checkout })
     shop.add(startCustomers({ storefront, billing }))
+    // Only now, so that the charts have no gap between the past and the shop.
+    const pastIncidentId = await addSimulatedPast(service)
     return { service, upstream, pastIncidentId, closeShop: shop.undo, stop }
   } catch (error) {
     await stop()
@@ -72,10 +72,11 @@ export async function startDemo(options: DemoOptions): Promise<Demo> {
 /** The service finds the outage by itself, as in any spans that arrive late. Returns the incident's ID. */
 async function addSimulatedPast({ url, store }: Service): Promise<string> {
   const attempts = await sendSimulatedPast(url)
+  const filter = { environment: SIMULATED }
   const findIncident = async (): Promise<IncidentSummary | undefined> => {
-    const { rows } = await store.figures({ from: Date.now() - HOUR_MS, to: Date.now() })
+    const { rows } = await store.figures({ from: Date.now() - HOUR_MS, to: Date.now(), filter })
     if ((rows[0]?.attempts ?? 0) < attempts) return undefined
-    return (await getJson<IncidentList>({ endpoint: url }, 'incidents', {})).incidents[0]
+    return (await getJson<IncidentList>({ endpoint: url }, 'incidents', filter)).incidents[0]
   }
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(250)) {
     const incident = await findIncident()

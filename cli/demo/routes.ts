@@ -3,9 +3,12 @@ import { WITH_JITTER, WITHOUT_JITTER } from './shop/retry-options.ts'
 export const VERSIONS = { storefront: '5.2.0', checkout: '2.3.1', billing: '1.8.0' }
 export type ServiceName = keyof typeof VERSIONS
 
+/** The environment of the simulated past. */
+export const SIMULATED = 'simulated'
+
 /** The canary in the simulated past. It waits too briefly for `inventory`. */
 export const BAD_RELEASE = {
-  environment: 'simulated',
+  environment: SIMULATED,
   service: 'checkout',
   baseline: VERSIONS.checkout,
   candidate: '2.4.0',

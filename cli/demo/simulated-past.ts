@@ -3,7 +3,7 @@ import { piecesOf } from '../import/batch.ts'
 import { Upload } from '../import/upload.ts'
 import type { Health } from './answers.ts'
 import { SeededRandom } from './random.ts'
-import { BAD_RELEASE, ROUTES, VERSIONS } from './routes.ts'
+import { BAD_RELEASE, ROUTES, SIMULATED, VERSIONS } from './routes.ts'
 import { type SimulatedSpan, Simulation } from './simulation.ts'
 
 /** When each thing began. The outage is too old for live evaluation, so it is found as late spans are. */
@@ -38,7 +38,7 @@ export async function sendSimulatedPast(endpoint: string, now = Date.now()): Pro
   const byResource = new Map<string, { resource: object; scopeSpans: [{ spans: object[] }] }>()
   for (const span of simulation.spans) {
     const [service, version] = [span.route.service, versionOf(span)]
-    const names = { 'service.name': service, 'service.version': version, 'deployment.environment.name': 'simulated' }
+    const names = { 'service.name': service, 'service.version': version, 'deployment.environment.name': SIMULATED }
     const group = byResource.get(service + version) ?? {
       resource: { attributes: keyValues(names) },
       scopeSpans: [{ spans: [] }],

@@ -87,7 +87,7 @@ export class Simulation {
       const cost = throttled ? QUOTA.throttleRetryCost : QUOTA.retryCost
       const stop = attempt === MAX_ATTEMPTS ? 'max_attempts' : hasQuota && this.#quota < cost ? 'quota' : undefined
       if (hasQuota) this.#quota = ok ? Math.min(QUOTA.capacity, this.#quota + refund) : this.#quota - (stop ? 0 : cost)
-      const result = status ? `answered ${status} ${STATUS_CODES[status]}` : `did not answer in ${latencyMs} ms`
+      const result = status ? STATUS_CODES[status] : `No answer in ${latencyMs} ms`
       const hint = retryAfterSeconds && retryAfterSeconds * 1000
 
       this.spans.push({
@@ -97,7 +97,7 @@ export class Simulation {
         spanId: attempt === 1 ? sequenceId : this.#random.hex(8),
         start,
         end,
-        error: ok ? undefined : `${route.dependency} ${result}`,
+        error: ok ? undefined : result,
         attributes: {
           [ATTR.attempt]: attempt,
           [ATTR.sequenceId]: sequenceId,

@@ -22,5 +22,5 @@ export async function send(method: string, url: string, requestId: string): Prom
 
 export async function sendOrThrow(method: string, url: string, requestId: string): Promise<void> {
   const { statusCode, statusMessage } = await send(method, url, requestId)
-  if (statusCode !== 200) throw new Error(`${new URL(url).host} answered ${statusCode} ${statusMessage}`)
+  if (statusCode !== 200) throw new Error(statusMessage)
 }

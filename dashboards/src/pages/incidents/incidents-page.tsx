@@ -25,7 +25,7 @@ export function IncidentState({ incident }: { incident: IncidentSummary }): VNod
           {incident.recovered ? 'Resolved' : 'Closed, no recovery seen'}
         </Badge>
       )}
-      {incident.past && <Badge icon="refresh">Found late</Badge>}
+      {incident.past && <Badge icon="clock">Found late</Badge>}
     </>
   )
 }
