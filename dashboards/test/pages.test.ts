@@ -88,6 +88,8 @@ describe.skipIf(!chromiumPath)('the dashboard during an outage', () => {
       expect(await page.locator('main img, main script').count(), path).toBe(0)
       expect(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), path).toBe(0)
     }
+    const sections = page.getByRole('navigation', { name: 'Sections' })
+    expect(await sections.evaluate((tabs) => tabs.scrollWidth - tabs.clientWidth), 'tabs cut off').toBe(0)
   })
 
   test('the series table starts worst first, and its order and search survive a reload', async () => {
