@@ -40,12 +40,15 @@ export function successPerAttempt({ successes, attempts }: Pick<Counts, 'success
   return ratio(successes, attempts)
 }
 
+/** A retry quota with less than this share left is low: the built-in rule warns, and a timeline tells of it. */
+export const LOW_QUOTA = 0.5
+
 /** Counted as healthy attempts, so that one failure in one attempt does not come first. */
 export const BENEFIT_OF_DOUBT = 20
 
 /**
  * The order of "worst first", highest first. Errors count as well as retries, because an empty quota stops the
- * retries of the series that are worst off.
+ * retries of the series that are worst off. `store/read/ranking.ts` has it as SQL, and a test holds the two together.
  */
 export function trouble({ errors, retries, attempts }: Pick<Counts, 'errors' | 'retries' | 'attempts'>): number {
   return (errors + retries) / (attempts + BENEFIT_OF_DOUBT)

@@ -16,12 +16,12 @@ export function shownName(name: string): string {
 const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Script=Thaana}\p{Script=Nko}]/u
 
 /** Two right-to-left names would swap sides of the arrow between them. Left-to-right marks around each hold them. */
-function inPlace(name: string): string {
+function keptInOrder(name: string): string {
   return RIGHT_TO_LEFT.test(name) ? `\u200e${name}\u200e` : name
 }
 
 export function seriesText({ service, dependency, operation }: Named): string {
-  return `${inPlace(shownName(service))} → ${inPlace(shownName(dependency))}${operation ? ` · ${operation}` : ''}`
+  return `${keptInOrder(shownName(service))} → ${keptInOrder(shownName(dependency))}${operation ? ` · ${operation}` : ''}`
 }
 
 /** For use in a sentence. */
@@ -31,7 +31,7 @@ export function dependencyName(dependency: string): string {
 
 /** Such as `checkout → payments`. */
 export function edgeName({ service, dependency }: Named): string {
-  return `${inPlace(service)} → ${inPlace(dependencyName(dependency))}`
+  return `${keptInOrder(service)} → ${keptInOrder(dependencyName(dependency))}`
 }
 
 export function inEnvironment(environment: string): string {

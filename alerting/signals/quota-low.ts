@@ -1,3 +1,4 @@
+import { LOW_QUOTA } from '../../model/figures.ts'
 import { formatPercent } from '../../model/numbers.ts'
 import { WORST_NORMAL } from '../normal.ts'
 import { HYSTERESIS, type SignalDefinition, type Window } from './signal.ts'
@@ -18,7 +19,7 @@ export const quotaLow: SignalDefinition<'quota_low'> = {
   label: 'Quota low',
   headline: 'Retry quota low on calls',
   gravity: 10,
-  defaults: { threshold: 0.5, minAttempts: 1, ignoreNoise: true, severity: 'warning' },
+  defaults: { threshold: LOW_QUOTA, minAttempts: 1, ignoreNoise: true, severity: 'warning' },
   reason: 'Successes refill a quota, so it only falls by half when retries keep failing.',
   unit: 'share',
   format: formatPercent,

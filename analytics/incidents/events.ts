@@ -1,3 +1,4 @@
+import { LOW_QUOTA } from '../../model/figures.ts'
 import { groupBy, sumOf } from '../../model/lists.ts'
 import { countOf, formatCount, formatPercent } from '../../model/numbers.ts'
 import { dependencyKey, edgeKey, type Series } from '../../model/series.ts'
@@ -5,7 +6,7 @@ import { stringifyDuration, toRfc3339 } from '../../model/time.ts'
 import type { Count } from '../../model/time-series.ts'
 import { dependencyName, edgeName, utc } from '../../model/words.ts'
 import { boundsOf } from './disturbances.ts'
-import { LOW_QUOTA, type Milestone, type MilestoneKind } from './milestones.ts'
+import type { Milestone, MilestoneKind } from './milestones.ts'
 import type { Outage } from './outages.ts'
 import { EVENT_KINDS, type EventKind, type TimelineEvent } from './schema.ts'
 

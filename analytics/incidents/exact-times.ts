@@ -1,3 +1,4 @@
+import { LOW_QUOTA } from '../../model/figures.ts'
 import { groupBy } from '../../model/lists.ts'
 import type { Range } from '../../model/range.ts'
 import { edgeKey, type Series, type SeriesFilter } from '../../model/series.ts'
@@ -9,7 +10,7 @@ import { EDGE_COLUMNS } from '../../store/series.ts'
 import { join, raw, type Sql, sql } from '../../store/sql.ts'
 import { MOST_OF_A_KIND } from './events.ts'
 import { scopeCondition } from './figures.ts'
-import { GIVE_UPS, LOW_QUOTA, type Milestone, type MilestoneKind } from './milestones.ts'
+import { GIVE_UPS, type Milestone, type MilestoneKind } from './milestones.ts'
 
 const FAILED = sql`outcome != 'success'`
 const LOW = sql`ifNull(quota_available < ${LOW_QUOTA} * quota_capacity, 0)`

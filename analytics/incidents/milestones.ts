@@ -1,12 +1,11 @@
 import { ERROR_CLASSES, type ErrorClass } from '@retrylens/sdk/attributes'
+import { LOW_QUOTA } from '../../model/figures.ts'
 import type { Range } from '../../model/range.ts'
 import type { Series } from '../../model/series.ts'
 import { surprise } from '../../model/surprise.ts'
 import type { Column, Count, TimeSeries } from '../../model/time-series.ts'
 import { boundsOf, type Disturbance, failureRises, rangeOf } from './disturbances.ts'
 import { RECENT_MS, slotsIn, trialsOf, usualShare } from './normal.ts'
-
-export const LOW_QUOTA = 0.5
 
 export type MilestoneKind = 'failure' | 'retry' | 'quotaLow' | 'quotaStop' | 'giveUp' | 'lastFailure'
 

@@ -62,6 +62,6 @@ async function call(api: OpenAPIHono, tool: Tool, input: Record<string, unknown>
     return { isError: true, content: [{ type: 'text', text: detail }] }
   }
   const answer = await response.json()
-  const text = JSON.stringify({ notice: NOTICE, ...shorten(tool.rank?.(answer as never) ?? answer) })
+  const text = JSON.stringify({ notice: NOTICE, ...shorten(answer) })
   return { content: [{ type: 'text', text }] }
 }

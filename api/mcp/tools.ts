@@ -1,6 +1,3 @@
-import type { Rates } from '../../analytics/rates/schema.ts'
-import { trouble } from '../../model/figures.ts'
-
 /** A tool is a route of the API: it has the route's parameters, and gives its answer, cut down. */
 export interface Tool {
   name: string
@@ -8,8 +5,6 @@ export interface Tool {
   description: string
   /** Parameters that suit a model better than the route's own defaults. */
   defaults?(input: Record<string, unknown>): Record<string, string>
-  /** Puts first what matters most, since the end of a long list is cut off. */
-  rank?(answer: never): unknown
 }
 
 export const TOOLS: Tool[] = [
@@ -55,7 +50,6 @@ export const TOOLS: Tool[] = [
     name: 'get_map',
     path: '/api/v1/map',
     description: 'Which service calls which dependency, with the traffic, retry rate and amplification of each edge.',
-    rank: (map: { edges: Rates['rows'] }) => ({ edges: map.edges.toSorted((a, b) => trouble(b) - trouble(a)) }),
   },
   {
     name: 'compare_versions',

@@ -2,7 +2,7 @@ import type { VNode } from 'preact'
 import { useEffect, useMemo, useState } from 'preact/hooks'
 import type { Alert } from '../../../../alerting/schema.ts'
 import type { RatesRow } from '../../../../analytics/rates/schema.ts'
-import { errorRate, SORT_KEYS, type SortKey } from '../../../../model/figures.ts'
+import { errorRate, LOW_QUOTA, SORT_KEYS, type SortKey } from '../../../../model/figures.ts'
 import { countOf, formatCount, formatMultiple, formatPercent, NO_VALUE } from '../../../../model/numbers.ts'
 import { SERIES_KEYS } from '../../../../model/series.ts'
 import type { Named } from '../../../../model/words.ts'
@@ -21,8 +21,6 @@ import { type AlertFinder, alertFinder } from './worst.ts'
 
 type Row = RatesRow & Named
 
-/** Where the built-in rule warns. */
-const LOW_QUOTA = 0.5
 const TYPING_PAUSE_MS = 200
 const SPARKLINE_POINTS = 40
 const SPARKLINE_STEPS_S = [10, 30, 60, 120, 300, 600, 1800, 3600, 3 * 3600, 6 * 3600, 86_400, 7 * 86_400]

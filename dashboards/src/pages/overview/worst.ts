@@ -7,9 +7,9 @@ export type AlertFinder = (series: Named) => Alert | undefined
 /** Finds the most severe of `alerts` on a series. */
 export function alertFinder(alerts: Alert[]): AlertFinder {
   const criticalLast = alerts.toSorted((a, b) => Number(a.severity === 'critical') - Number(b.severity === 'critical'))
-  const byPlace = new Map(criticalLast.map((alert) => [seriesKey(alert), alert]))
+  const bySeries = new Map(criticalLast.map((alert) => [seriesKey(alert), alert]))
   return (row) => {
-    const [own, shared] = [byPlace.get(seriesKey(row)), byPlace.get(seriesKey({ ...row, operation: null }))]
+    const [own, shared] = [bySeries.get(seriesKey(row)), bySeries.get(seriesKey({ ...row, operation: null }))]
     return own?.severity === 'critical' ? own : (shared ?? own)
   }
 }
