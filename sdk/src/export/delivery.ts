@@ -1,6 +1,6 @@
 import { real } from '../real.ts'
 import { warnOnce } from '../recorder/warn.ts'
-import type { Batch, Collector, Reply, Transport } from './transport.ts'
+import { type Batch, type Collector, isLoopback, type Reply, type Transport } from './transport.ts'
 
 const MIN_RETRY_AFTER_MS = 250
 const MAX_RETRY_AFTER_MS = 30_000
@@ -23,7 +23,7 @@ export interface Parcel {
 export class Delivery {
   /** Oldest first. */
   readonly unacknowledged: Parcel[] = []
-  /** Called whenever a request has begun or ended. */
+  /** Called whenever a request has progressed or ended. */
   readonly observers = new Set<() => void>()
   /** Since the last acknowledgement. */
   failures = 0
@@ -31,6 +31,10 @@ export class Delivery {
   busyUntil = 0
   /** When the collector last stored something, or asked us to wait. */
   heardAt = Number.NEGATIVE_INFINITY
+  /** When a request last got a step further. */
+  progressedAt = Number.NEGATIVE_INFINITY
+  /** Whether the collector runs on this machine. */
+  isLocal = false
   /** While set, a failure prints nothing: one warning at the end says it all. */
   isEnding = false
   private readonly transport: Transport
@@ -54,12 +58,14 @@ export class Delivery {
   send(parcel: Parcel, collector: Collector): void {
     const { origin, pathname } = new URL(collector.url)
     this.address = origin + pathname
+    this.isLocal = isLoopback(collector.url)
     parcel.state = 'handed over'
     let begunAt = Number.POSITIVE_INFINITY
     this.transport.send(collector, parcel.batch, {
-      onBegun: () => {
+      onProgress: () => {
         parcel.state = 'begun'
-        begunAt = real.now()
+        this.progressedAt = real.now()
+        begunAt = Math.min(begunAt, this.progressedAt)
         this.notify()
       },
       onReply: (reply) => {

@@ -1,11 +1,10 @@
 import { real } from '../real.ts'
 import { BATCH_SIZE, type Sender } from './sender.ts'
+import { Silence } from './silence.ts'
 import type { Transport } from './transport.ts'
 
 export const DEFAULT_TIMEOUT_MS = 5000
 const STEP_MS = 50
-/** How long a wait that the application did not ask for allows a collector that has said nothing. */
-const SILENCE_MS = 750
 
 export interface Wait {
   /** For the whole wait. */
@@ -22,7 +21,7 @@ class Flush {
   private position = 0
   private isSealed = false
   private isFolded = false
-  private silentMs = 0
+  private readonly silence = new Silence()
   private steppedAt = this.startedAt
 
   constructor(sender: Sender, wait: Wait) {
@@ -76,12 +75,14 @@ class Flush {
     const { delivery } = this.sender
     // Time in which this process did not run, and so could not send, is not held against the collector.
     const elapsedMs = Math.min(now - this.steppedAt, 2 * STEP_MS)
+    const hasProgressed = delivery.progressedAt > this.steppedAt
     this.steppedAt = now
     if (!this.wait.isBrief || delivery.heardAt >= this.startedAt) return false
     const wouldLose = delivery.isEnding && this.sender.holdsAnyBefore(this.position)
     const isOurTurn = wouldLose || delivery.unacknowledged.some(({ state }) => state === 'handed over')
-    this.silentMs = isOurTurn || delivery.underWay === 0 ? 0 : this.silentMs + elapsedMs
-    return this.silentMs >= SILENCE_MS
+    const isSilent = !isOurTurn && !hasProgressed && delivery.underWay > 0
+    if (!isSilent) this.silence.reset()
+    return isSilent && this.silence.isTooLongAfter(elapsedMs, delivery.isLocal)
   }
 }
 

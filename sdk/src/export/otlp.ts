@@ -6,13 +6,12 @@ import { real } from '../real.ts'
 import { bounded, MAX_NAME } from '../recorder/text.ts'
 import { withEnvironment } from './environment.ts'
 import { readableSpans } from './readable-span.ts'
-import type { Batch, Collector, Listener, Reply, Transport } from './transport.ts'
+import { type Batch, type Collector, isLoopback, type Listener, type Reply, type Transport } from './transport.ts'
 
 type ExporterOptions = NonNullable<ConstructorParameters<typeof OTLPTraceExporter>[0]>
 
 const CONNECT_TIMEOUT_MS = 750
 const REQUEST_TIMEOUT_MS = 15_000
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/
 
 /** OTLP/JSON through OpenTelemetry's exporter, on the thread that calls it. */
 export class OtlpTransport implements Transport {
@@ -39,9 +38,10 @@ export class OtlpTransport implements Transport {
   private async post({ url, token }: Collector, batch: Batch, listener: Listener): Promise<Reply> {
     const { OTLPTraceExporter } = await import('@opentelemetry/exporter-trace-otlp-http')
     let reply: (() => Reply) | undefined
+    let hasEnded = false
     const onRequest = (request: ClientRequest): void => {
       limit(request)
-      listener.onBegun()
+      reportProgress(request, () => !hasEnded && listener.onProgress())
       request.once('response', (response) => {
         const { statusCode: status = 0, headers } = response
         const { retryAfterMs } = classifyStatus(status, headers)
@@ -54,7 +54,7 @@ export class OtlpTransport implements Transport {
       url,
       // The time lets the service tell a wrong clock from a backlog.
       headers: { 'x-retrylens-sent-at': String(real.dateNow()), ...(token && { authorization: `Bearer ${token}` }) },
-      compression: (LOOPBACK.test(new URL(url).hostname) ? 'none' : 'gzip') as ExporterOptions['compression'],
+      compression: (isLoopback(url) ? 'none' : 'gzip') as ExporterOptions['compression'],
       // None of the exporter's own retries fits in this: they drop a batch in the end. `limit` sets the real timeout.
       timeoutMillis: 1,
       httpAgentOptions: (protocol) => reporting(this.agentFor(protocol), onRequest),
@@ -62,6 +62,7 @@ export class OtlpTransport implements Transport {
     // It would add the headers of OTEL_EXPORTER_OTLP_HEADERS, which are the keys of the application's vendor.
     const exporter = withEnvironment({}, () => new OTLPTraceExporter(options))
     const { error } = await new Promise<{ error?: Error }>((resolve) => exporter.export(readableSpans(batch), resolve))
+    hasEnded = true
     return reply?.() ?? { message: classifyError(error).message }
   }
 
@@ -80,6 +81,12 @@ function reporting(agent: Agent, onRequest: (request: ClientRequest) => void): A
     Reflect.get(agent, 'addRequest').call(agent, request, options)
   }
   return Object.assign(Object.create(agent), { addRequest })
+}
+
+function reportProgress(request: ClientRequest, onProgress: () => void): void {
+  onProgress()
+  request.once('socket', (socket) => socket.connecting && socket.once('connect', onProgress))
+  request.once('finish', onProgress)
 }
 
 function limit(request: ClientRequest): void {

@@ -26,7 +26,7 @@ export function reporter(transport: Transport, destination: Destination): () => 
       collector,
       { resource, spans: [span] },
       {
-        onBegun() {},
+        onProgress() {},
         onReply({ status = 0 }) {
           if (status >= 200 && status < 300) dueAt = real.now() + REPORT_EVERY_MS
         },

@@ -14,7 +14,7 @@ function post(progress: Progress): void {
 
 port.on('message', ({ id, collector, batch }: Order) =>
   transport.send(collector, JSON.parse(batch), {
-    onBegun: () => post({ id }),
+    onProgress: () => post({ id }),
     onReply: (reply) => post({ id, reply }),
   }),
 )

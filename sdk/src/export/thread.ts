@@ -10,7 +10,7 @@ export interface Order {
   batch: string
 }
 
-/** Without a reply, it says that the request has begun. */
+/** Without a reply, it says that the request has got a step further. */
 export interface Progress {
   id: number
   reply?: Reply
@@ -112,6 +112,6 @@ export class ThreadTransport implements Transport {
     if (reply) {
       this.listeners.delete(id)
       listener?.onReply(reply)
-    } else listener?.onBegun()
+    } else listener?.onProgress()
   }
 }

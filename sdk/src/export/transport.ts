@@ -11,6 +11,8 @@ export interface Collector {
   token: string | undefined
 }
 
+export const isLoopback = (url: string): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname)
+
 /** `status` is absent when no answer came. */
 export interface Reply {
   status?: number | undefined
@@ -20,8 +22,8 @@ export interface Reply {
 }
 
 export interface Listener {
-  /** Our own work on the request is done. From here on, a delay is the network's or the collector's. */
-  onBegun(): void
+  /** The request has begun, is connected, or has left whole. Before the first call, any delay is our own. */
+  onProgress(): void
   /** Called once, and never from within `send`. */
   onReply(reply: Reply): void
 }
