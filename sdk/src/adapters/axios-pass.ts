@@ -19,6 +19,7 @@ export interface RetryState {
 
 export interface Config {
   adapter?: unknown
+  transformRequest?: unknown
   method?: string
   url?: string
   baseURL?: string
@@ -98,7 +99,23 @@ function continued(config: Config): Call | undefined {
   return isResent || (retryCount && retryCount === failed[LIBRARY]?.retryCount) ? call : undefined
 }
 
-/** Makes the request itself, with all interceptors done, one attempt. */
+/** Runs `step` between the application's last `transformRequest` and the adapter, where none of its code runs. */
+export function beforeSending(config: Config, pass: Pass, step: (config: Config) => void): void {
+  const { transformRequest } = config
+  function first(this: Config, data: unknown): unknown {
+    restore(pass)
+    // axios may have copied the config since.
+    this.transformRequest = transformRequest
+    return data
+  }
+  function last(this: Config, data: unknown): unknown {
+    safely(LIBRARY, () => step(this))
+    return data
+  }
+  lend(pass, config, 'transformRequest', [first, transformRequest ?? [], last].flat())
+}
+
+/** Makes the request itself one attempt. */
 export function divert(
   source: Source,
   instance: Axios,
@@ -117,8 +134,6 @@ export function divert(
   pass.config = config
   lend(pass, config, 'adapter', (sent: Config) => {
     restore(pass)
-    sent.adapter = adapter
-    pass.config = sent
     safely(LIBRARY, () => describeRequest(call, { method: sent.method, url: urlOf(sent), headers: sent.headers }))
     const attempt = call.attempt()
     const failed = (error: unknown): void => {
@@ -135,6 +150,18 @@ export function divert(
   })
 }
 
+/** axios-retry counts a retry once an async `retryCondition` is done, and just before it reads `retryDelay`. */
+function onRetryCounted(pass: Pass, state: RetryState, listener: () => void): void {
+  let value = state.retryCount
+  const set = (count: number): void => {
+    value = count
+    restore(pass)
+    listener()
+  }
+  Object.defineProperty(state, 'retryCount', { get: () => value, set })
+  pass.restore = () => void Object.defineProperty(state, 'retryCount', { value, writable: true })
+}
+
 /** Runs a handler of a failure, which may send the request again. */
 export function handleFailure(pass: Pass, rejected: (error: unknown) => unknown, error: unknown): unknown {
   restore(pass)
@@ -144,11 +171,12 @@ export function handleFailure(pass: Pass, rejected: (error: unknown) => unknown,
   const state = pass.config?.[LIBRARY]
   const retryDelay = state?.retryDelay
   if (state === before || !retryDelay || (state.retryCount ?? 0) >= (state.retries ?? 0)) return result
-  lend(pass, state, 'retryDelay', (...args) => {
+  const standIn = (...args: unknown[]): number => {
     restore(pass)
     const delay = retryDelay(...args)
     pass.call?.planBackoff(delay)
     return delay
-  })
+  }
+  onRetryCounted(pass, state, () => lend(pass, state, 'retryDelay', standIn))
   return result
 }

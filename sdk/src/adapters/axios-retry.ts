@@ -1,5 +1,6 @@
 import {
   type Axios,
+  beforeSending,
   type Config,
   divert,
   handleFailure,
@@ -22,7 +23,7 @@ function watchInstance(source: Source, instance: Axios, defaults: RetryState | u
   patchMethod(instance.interceptors.request, 'forEach', (forEach) => (visit) => {
     const pass: Pass = {}
     const fulfilled = (config: Config): Config => {
-      safely(LIBRARY, () => divert(source, instance, config, pass, defaults))
+      safely(LIBRARY, () => beforeSending(config, pass, (final) => divert(source, instance, final, pass, defaults)))
       return config
     }
     // Ours must run last, and axios runs them in reverse unless it is told otherwise.

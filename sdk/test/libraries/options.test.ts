@@ -26,6 +26,18 @@ testCases({
      for (const each of seen) assert.deepEqual(each, [String(api.defaults.adapter), retryDelay])`,
     [...RECOVERED, ...RECOVERED],
   ],
+  'so do transformRequest, an async retryCondition, and the error of a request that is never sent': [
+    `${AXIOS}
+     const seen = []
+     const note = (config) => seen.push([String(config.adapter), config['axios-retry'].retryDelay, config.transformRequest.length])
+     const transformRequest = [function (data) { return note(this), data + '!' }]
+     const retryCondition = async ({ config }) => (await new Promise(setImmediate), note(config), !config.signal)
+     axiosRetry(api, { retryDelay, retryCondition })
+     assert.equal((await api.put('/flaky-1', 'hello', { transformRequest })).config.data, 'hello!')
+     await api.get('/ok-1', { transformRequest, signal: AbortSignal.abort() }).catch(({ config }) => note(config))
+     assert.deepEqual(seen, Array(5).fill([String(api.defaults.adapter), retryDelay, 1]))`,
+    [retried(), retried({ attempt: 2, plannedBackoffMs: 1 }), success({ attempt: 3, plannedBackoffMs: 1 })],
+  ],
   'an axios interceptor that sets the adapter leaves the call whole': [
     `${AXIOS}
      let sent = 0
