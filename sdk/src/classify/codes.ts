@@ -19,12 +19,13 @@ const BROKEN_TLS = /bad[_ ]record[_ ]mac|decryption[_ ]failed|unexpected[_ ]eof|
 
 /** Errors that have a name and no code. They count only where no cause says more. */
 const NAMES = classTable({
-  timeout: `TimeoutError APIConnectionTimeoutError ConnectionTimeoutError SocketTimeoutError KnexTimeoutError
-    TimeoutReadError CommandTimeoutDuringMaintenanceError SocketTimeoutDuringMaintenanceError`,
+  timeout: 'TimeoutReadError CommandTimeoutDuringMaintenanceError SocketTimeoutDuringMaintenanceError',
   transient: `APIConnectionError StripeConnectionError MaxRetriesPerRequestError ClusterAllFailedError WatchError
     SocketClosedUnexpectedlyError ClientOfflineError RootNodesUnavailableError`,
   permanent: 'CredentialsProviderError StripeAuthenticationError PrismaClientValidationError',
 })
+
+const TIMEOUT_NAME = /Time(?:out|dOut)(?:Error|Exception)$/
 
 const NEVER_APPLIED = new Set([
   'ECONNREFUSED',
@@ -68,6 +69,6 @@ export function nameOf(error: unknown): string | undefined {
 
 export function nameVerdict(error: unknown): Verdict | undefined {
   const errorType = nameOf(error) ?? ''
-  const errorClass = NAMES.get(errorType)
+  const errorClass = TIMEOUT_NAME.test(errorType) ? 'timeout' : NAMES.get(errorType)
   return errorClass && { errorClass, errorType }
 }

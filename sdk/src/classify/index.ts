@@ -18,9 +18,13 @@ const MAX_TYPE_LENGTH = 100
 /** How many errors of one tree of causes are looked at. It also ends cycles. */
 const MAX_ERRORS = 32
 
-/** The error that this one wraps: stripe calls it `detail`, and axios and gaxios leave an abort's reason on its signal. */
+/**
+ * The error that this one wraps. Sequelize calls it `original` and stripe `detail`, and axios and gaxios leave an
+ * abort's reason on its signal.
+ */
 function causeOf(error: unknown): unknown {
-  const cause = field(error, 'cause') ?? field(error, 'originalError') ?? field(error, 'detail')
+  const cause =
+    field(error, 'cause') ?? field(error, 'originalError') ?? field(error, 'original') ?? field(error, 'detail')
   return field(error, 'config', 'signal', 'reason') ?? cause
 }
 

@@ -1,12 +1,16 @@
 import type { Verdict } from './failure.ts'
 import { textField } from './field.ts'
 
-/** pg, mysql2, ioredis and Prisma report trouble with a connection as an error that has only its text. */
+/** pg, mysql2, ioredis, Prisma, node-fetch and cockatiel report some trouble as an error that has only its text. */
 const MESSAGES: [RegExp, Verdict][] = [
   [/^timeout exceeded when trying to connect$/, { errorClass: 'timeout', errorType: 'PoolTimeout' }],
   [
     /^(?:timeout expired|Connection terminated due to connection timeout)$/,
     { errorClass: 'timeout', errorType: 'ConnectionTimeout' },
+  ],
+  [
+    /^(?:network timeout at: |Response timeout while trying to fetch |Operation timed out after \d)/,
+    { errorClass: 'timeout', errorType: 'TimeoutError' },
   ],
   [/^(?:Query read timeout|Command timed out)$/, { errorClass: 'timeout', errorType: 'QueryTimeout' }],
   [

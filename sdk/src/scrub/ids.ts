@@ -2,8 +2,9 @@ import { unescape as decode } from 'node:querystring'
 import { expectsName, ID, templateSegment } from '../names/segments.ts'
 import { HIDDEN } from './secrets.ts'
 
-/** A path that follows a URL's host, or stands alone. A full stop or colon at its end belongs to the sentence. */
-const PATH = /(:\/\/[^\s/"'`<>]{0,300}|^|[\s"'`(<=])(\/[^\s"'`<>?#),;\\]*[^\s"'`<>?#),;\\.:])/g
+/** A path that follows a host, or stands alone. A full stop or colon at its end belongs to the sentence. */
+const PATH =
+  /(:\/\/[^\s/"'`<>]{0,300}|\w\.[a-z]{2,24}(?::\d{1,5})?|^|[\s"'`(<=])(\/[^\s"'`<>?#),;\\]*[^\s"'`<>?#),;\\.:])/g
 /** A shorter ID, such as 503, could be any word of the text. */
 const MIN_ID_LENGTH = 4
 

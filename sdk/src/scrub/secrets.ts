@@ -2,6 +2,7 @@ export const HIDDEN = '[redacted]'
 
 const SECRET_NAME =
   '(?:pass(?:word|wd|phrase)?|pwd|secret|token|signature|credentials?|(?:api|access|account|private|secret|auth|license|subscription)[-_ ]?key|session[-_]?id)'
+const SECRET_CLUE = /pass|pwd|secret|token|signature|credential|key|session/i
 /** What stands between a name and its value in a header, a setting, JSON, or JSON inside a JSON string. */
 const IS = String.raw`\\?["']?\s{0,4}[:=]>?\s{0,4}`
 const QUOTED = String.raw`\\"(?:[^\\]|\\{2,3}.)*(?:\\")?|"(?:[^"\\]|\\.)*"?|'[^']*'?`
@@ -18,6 +19,8 @@ const BY_FORM: Rule[] = [
   // In a URL: the user and password, which may hold an unescaped "@" or "/", and every query or fragment value.
   [/@/, /(:\/\/)(?:[^\s/]{1,512}|[^\s/:@]{0,128}:(?!\d+[/?])[^\s@]{1,256})@/g, `$1${HIDDEN}@`],
   [/[?&#]/, /([?&#][\w.%[\]-]{1,64}=)[^\s&#"'<>]+/g, `$1${HIDDEN}`],
+  // The same in a URL that is itself encoded.
+  [/%3D/i, /(%(?:3F|26)[\w.-]{1,64}%3D)[^\s&#"'<>]+/gi, `$1${HIDDEN}`],
   [
     /slack\.|discord|telegram\./,
     /(hooks\.slack\.com\/[a-z]{1,16}\/|discord(?:app)?\.com\/api(?:\/v\d{1,2})?\/webhooks\/|api\.telegram\.org\/bot)[\w/:-]+/g,
@@ -45,17 +48,32 @@ const BY_WORD: Rule[] = [
     new RegExp(String.raw`((?:authorization|cookie)${IS}(?:\[\s{0,4}(?=["']))?)(?:${QUOTED}|[^\r\n]+)`, 'gi'),
     `$1${HIDDEN}`,
   ],
-  [/bearer/i, /\b(bearer\s{1,4})[\w.~+/=|:-]+/gi, `$1${HIDDEN}`],
-  [/Basic /, /\b(Basic )(?=[a-z]{0,64}[A-Z\d][a-z]{0,64}[A-Z\d=])[A-Za-z\d+/]{4,}={0,2}/g, `$1${HIDDEN}`],
+  // A header as a pair in a list.
   [
-    /pass|pwd|secret|token|signature|credential|key|session/i,
-    new RegExp(String.raw`(${SECRET_NAME}${IS})(?:${QUOTED}|[^\s,;&"')}]+)`, 'gi'),
+    /authorization|cookie/i,
+    new RegExp(String.raw`([[(,]\s{0,4}\\?["'][\w-]{0,8}(?:authorization|cookie)\\?["'],\s{0,4})(?:${QUOTED})`, 'gi'),
     `$1${HIDDEN}`,
   ],
-  // The row that MySQL, MongoDB or Postgres quotes when a key is taken.
+  // fetch, grpc-js and node-fetch quote a header's value that they refuse, such as a token with a line break in it.
+  [/Headers\.|Metadata string value/, /(Headers\.\w{1,16}: |Metadata string value )".*"/gs, `$1${HIDDEN}`],
+  [/legal HTTP header value/, /^.*(?= is not a legal HTTP header value)/s, HIDDEN],
+  [/bearer/i, /\b(bearer\s{1,4})[\w.~+/=|:-]+/gi, `$1${HIDDEN}`],
+  [/Basic /, /\b(Basic )(?=[a-z]{0,64}[A-Z\d][a-z]{0,64}[A-Z\d=])[A-Za-z\d+/]{4,}={0,2}/g, `$1${HIDDEN}`],
+  [SECRET_CLUE, new RegExp(String.raw`(${SECRET_NAME}${IS})(?:${QUOTED}|[^\s,;&"')}]+)`, 'gi'), `$1${HIDDEN}`],
+  // In a sentence, as in "Incorrect API key provided: …", only a long word of letters and digits is taken for one.
   [
-    /Duplicate entry|dup key|Key \(/,
-    /(Duplicate entry |dup key: |Key \([^)]{1,200}\)=)(?:'.{0,512}'(?= for key)|\{.*|\(.*\))/g,
+    SECRET_CLUE,
+    new RegExp(
+      String.raw`(${SECRET_NAME}(?: provided| is)?:? ["']?)(?=[\w+/-]{0,64}\d)(?=[\w+/-]{0,64}[a-z])[\w+/=*-]{12,}(?:\.[\w-]+)*`,
+      'gi',
+    ),
+    `$1${HIDDEN}`,
+  ],
+  [/<\//, new RegExp(String.raw`(<[\w:-]{0,32}${SECRET_NAME}\w{0,16}>)[^<]+(?=</)`, 'gi'), `$1${HIDDEN}`],
+  // The row that MySQL, MongoDB or Postgres quotes when it breaks a constraint.
+  [
+    /Duplicate entry|dup key|Key \(|Failing row/,
+    /(Duplicate entry |dup key: |Key \([^=]{1,200}\)=|Failing row contains )(?:'.{0,512}'(?= for key)|\{.*|\(.*\))/g,
     `$1${HIDDEN}`,
   ],
 ]
