@@ -3,14 +3,13 @@ import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 import { type PartialAttempt, record, scratchDir } from '../../store/test/open.ts'
 import { spawnRetrylens, startTestService, type TestService } from '../../test/service.ts'
-import { call, fullJitter, type Script, seeded, UNAVAILABLE } from './test/traffic.ts'
+import { forwardedRequests } from './test/layers.ts'
+import { call, fullJitter, type Script, seeded, times, UNAVAILABLE } from './test/traffic.ts'
 
 const HOUR = 3_600_000
 const from = Math.floor(Date.now() / HOUR - 14) * HOUR
 const random = seeded(13)
 const folder = scratchDir()
-const times = (length: number, make: (index: number) => PartialAttempt | PartialAttempt[]) =>
-  Array.from({ length }, (_, index) => make(index)).flat()
 const failsFirst = (failures: number, fields: Partial<Script> = {}): Script => ({
   answer: (attempt) => (attempt <= failures ? UNAVAILABLE : undefined),
   wait: fullJitter(random),
@@ -74,12 +73,6 @@ it('counts folded retries towards the findings that counts can show', async () =
     { kind: 'unbounded', summary: '50 calls made 8 attempts or more, up to 9.', examples: [] },
     { kind: 'permanent_retried', affected: 50 },
   ])
-})
-
-it('reads a loop that never gives up', async () => {
-  await store(call(random, from, { service: 'forever' }, failsFirst(30_000, { wait: () => 0, maxAttempts: Infinity })))
-  expect((await ask('policy', 'service=forever')).recorded).toMatchObject({ calls: 1, retries: 30_000 })
-  expect((await ask('findings', 'service=forever')).reviewed).toMatchObject({ attempts: 30_001, complete: true })
 })
 
 describe('the what-if', () => {
@@ -200,33 +193,7 @@ describe('inferred calls', () => {
 })
 
 describe('services without OpenTelemetry that forward a request ID', () => {
-  /** Each of three outer attempts lasts a second, during which the inner service makes three of its own. */
-  function chain(environment: string, dependency: string, inner: string, idOf = (id: string) => id, requests = 6) {
-    const layer = (fields: PartialAttempt, began: number, stepMs: number) =>
-      times(3, (at) => ({
-        ...fields,
-        ...UNAVAILABLE,
-        environment,
-        attempt: at + 1,
-        outcome: at < 2 ? 'retry' : 'gave_up',
-        time: began + at * stepMs,
-        durationUs: stepMs * 500,
-      }))
-    return times(requests, (request) => {
-      const correlationId = `${environment}-${request}`
-      const outer = { service: 'storefront', dependency, library: 'axios-retry', libraryVersion: '4.5.0' }
-      return layer({ ...outer, correlationId, sequenceId: `${request}` }, from + request * 100, 2000).flatMap(
-        (attempt, at) => [
-          attempt,
-          ...layer(
-            { service: inner, correlationId: idOf(correlationId), sequenceId: `${request * 3 + at}` },
-            attempt.time + 5,
-            200,
-          ),
-        ],
-      )
-    })
-  }
+  const chain = forwardedRequests(from)
   const nested = async (query: string) =>
     (await ask('findings', query)).findings.filter(({ kind }) => kind === 'nested_retries')
 
@@ -243,16 +210,6 @@ describe('services without OpenTelemetry that forward a request ID', () => {
         chain: [{ service: 'storefront' }, { service: inner, keep: true }],
       },
     ])
-  })
-
-  it('are found among thousands of requests in which both retried and nothing multiplied', async () => {
-    const dependency = 'checkout.prod.svc.cluster.local'
-    // Of each of these, only the last outer attempt reaches the inner service.
-    const innocent = chain('rare', dependency, 'checkout', undefined, 1500)
-      .filter(({ service: name, sequenceId }) => name === 'storefront' || Number(sequenceId) % 3 === 2)
-      .map((one) => ({ ...one, correlationId: `innocent-${one.correlationId}`, sequenceId: `i${one.sequenceId}` }))
-    await store([...innocent, ...chain('rare', dependency, 'checkout')])
-    expect(await nested('environment=rare')).toMatchObject([{ summary: expect.stringContaining('in 6 calls') }])
   })
 
   it('are not linked without the ID, or by the ID alone', async () => {

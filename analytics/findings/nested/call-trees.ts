@@ -19,6 +19,8 @@ export interface CallNode extends OperationSeries {
   inferred: boolean
   /** Whether the review's filters match it. */
   isAsked: boolean
+  /** Whether its series has further calls under the same ID, which were not read. */
+  isCrowded: boolean
   attempts: number
   failed: boolean
   starts: number[]
@@ -27,13 +29,18 @@ export interface CallNode extends OperationSeries {
 }
 
 export const MAX_DEPTH = 16
-/** A batch job may give one ID to millions of calls. The first few hundred show how they nest. */
-const CALLS_PER_ID = 500
 const LEADS_PER_QUERY = 5000
 const CALLS_PER_QUERY = 150_000
 
+export interface RelatedQuery {
+  attempts: Sql
+  isAsked: Sql
+  /** A batch job may give one ID to millions of calls. Of each series, the first so many are read. */
+  callsPerId: number
+}
+
 /** The calls that these leads name, with the calls around and inside them. */
-export async function readRelatedCalls(db: Database, attempts: Sql, isAsked: Sql, leads: Lead[]): Promise<CallNode[]> {
+export async function readRelatedCalls(db: Database, query: RelatedQuery, leads: Lead[]): Promise<CallNode[]> {
   const found = new Map<string, CallNode>()
   const asked = new Set<string>()
   let wanted: Pick<Lead, 'kind' | 'id'>[] = leads
@@ -41,7 +48,7 @@ export async function readRelatedCalls(db: Database, attempts: Sql, isAsked: Sql
     const fresh = wanted.filter(({ kind, id }) => !asked.has(kind + id) && asked.add(kind + id))
     wanted = []
     for (let at = 0; at < fresh.length; at += LEADS_PER_QUERY) {
-      for (const call of await readNodes(db, attempts, isAsked, fresh.slice(at, at + LEADS_PER_QUERY))) {
+      for (const call of await readNodes(db, query, fresh.slice(at, at + LEADS_PER_QUERY))) {
         const key = JSON.stringify([seriesKey(call), call.id, call.trace, call.ends.at(-1)])
         if (call.starts.length > (found.get(key)?.starts.length ?? 0)) found.set(key, call)
         if (call.parent) wanted.push({ kind: 'parent', id: call.parent })
@@ -52,12 +59,8 @@ export async function readRelatedCalls(db: Database, attempts: Sql, isAsked: Sql
   return [...found.values()]
 }
 
-async function readNodes(
-  db: Database,
-  attempts: Sql,
-  isAsked: Sql,
-  ids: Pick<Lead, 'kind' | 'id'>[],
-): Promise<CallNode[]> {
+async function readNodes(db: Database, query: RelatedQuery, ids: Pick<Lead, 'kind' | 'id'>[]): Promise<CallNode[]> {
+  const { attempts, isAsked, callsPerId } = query
   const anyOf = (kind: Lead['kind'], columns: Sql[]): Sql[] => {
     const values = distinct(ids.filter((lead) => lead.kind === kind).map(({ id }) => id))
     return values.length === 0 ? [] : columns.map((column) => sql`${column} IN (SELECT arrayJoin(${values}))`)
@@ -66,19 +69,23 @@ async function readNodes(
     ...anyOf('parent', [sql`sequence_id`, sql`parent_sequence_id`]),
     ...anyOf('request', [sql`own_correlation_id`, sql`lower(hex(trace_id))`]),
   ])
+  const crowd = sql`cityHash64(${SERIES_COLUMNS}, correlation_id,
+    multiIf(${or(anyOf('parent', [sql`sequence_id`]))}, sequence_id,
+      ${or(anyOf('parent', [sql`parent_sequence_id`]))}, parent_sequence_id, ''))`
   const calls = await db.query<CallNode>(sql`
     SELECT ${SERIES_COLUMNS}, sequence_id AS id, parent_sequence_id AS parent, correlation_id AS correlation,
       lower(hex(trace_id)) AS trace, library, library_version AS libraryVersion, toBool(inferred) AS inferred,
       toBool(${isAsked}) AS isAsked, steps[-1].attempt AS attempts, toBool(ending != 'success') AS failed,
       arrayMap(time -> time / 1000, steps.start_us) AS starts, arrayMap(time -> time / 1000, steps.end_us) AS ends,
-      emptyArrayUInt8() AS children
+      emptyArrayUInt8() AS children, toBool(count() OVER (PARTITION BY ${crowd}) > ${callsPerId}) AS isCrowded
     FROM ${intoCalls(sql`(SELECT * FROM ${attempts} WHERE ${named})`)}
-    ORDER BY starts[1], id LIMIT ${CALLS_PER_ID} BY correlation LIMIT ${CALLS_PER_QUERY}`)
-  if (calls.length < CALLS_PER_QUERY || ids.length === 1) return calls
+    ORDER BY starts[1], id LIMIT ${callsPerId} BY ${crowd} LIMIT ${CALLS_PER_QUERY}`)
+  if (calls.length < CALLS_PER_QUERY) return calls
+  if (ids.length === 1) return calls.map((call) => ({ ...call, isCrowded: true }))
   // One series' large trees must not crowd out another's.
   const half = ids.length >> 1
-  const first = await readNodes(db, attempts, isAsked, ids.slice(0, half))
-  return first.concat(await readNodes(db, attempts, isAsked, ids.slice(half)))
+  const first = await readNodes(db, query, ids.slice(0, half))
+  return first.concat(await readNodes(db, query, ids.slice(half)))
 }
 
 /** Fills in `children`, and gives the outermost calls. Each call has one parent, so a circle has no root. */

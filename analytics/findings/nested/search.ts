@@ -1,4 +1,4 @@
-import { distinct } from '../../../model/lists.ts'
+import { distinct, groupBy } from '../../../model/lists.ts'
 import { formatCount } from '../../../model/numbers.ts'
 import type { Range } from '../../../model/range.ts'
 import { type AttemptFilter, seriesKey } from '../../../model/series.ts'
@@ -15,9 +15,21 @@ import type { Gap } from '../schema.ts'
 import { type CallNode, intoTrees, readRelatedCalls } from './call-trees.ts'
 import { type Lead, readLeads } from './leads.ts'
 
-/** A few leads prove most chains. The rest of a series' leads are followed only if those proved none. */
+/** A few leads prove most chains. The rest of a pair's leads are followed only if those proved none. */
 const FIRST_LEADS = 200
 const MAX_LEADS = 5000
+/** The same for the calls under one ID. The IDs that have more then share `CROWD_CALLS` between them. */
+const FIRST_CALLS_PER_ID = 500
+const CROWD_CALLS = 50_000
+
+type Pair = Lead & { isCrowded: boolean }
+
+interface Followed {
+  drafts: Draft[]
+  unproven: Pair[]
+  /** The correlation IDs under which some calls were not read. */
+  crowds: string[]
+}
 
 export interface NestingQuery {
   range: Range
@@ -33,29 +45,42 @@ export async function searchNesting(store: Store, query: NestingQuery): Promise<
   )
   const where = sql`folded = 0 AND ${inEnvironments}`
   const attempts = await attemptsIn(store, { ranges: [range], where })
+  const isAsked = or(filters.map(attemptCondition))
 
-  const follow = async (leads: Lead[]): Promise<{ drafts: Draft[]; unsettled: Lead[] }> => {
-    if (leads.length === 0) return { drafts: [], unsettled: [] }
+  const follow = async (leads: Lead[], callsPerId: number): Promise<Followed> => {
+    if (leads.length === 0) return { drafts: [], unproven: [], crowds: [] }
     const followed = await attemptsIn(store, { ranges: [{ ...range, to: range.to + FOLLOW_MS }], where })
-    const calls = await readRelatedCalls(store.reads, followed, or(filters.map(attemptCondition)), leads)
+    const calls = await readRelatedCalls(store.reads, { attempts: followed, isAsked, callsPerId }, leads)
     const trees = intoTrees(calls, await readTargets(store, { range, dependencies, edges: calls }))
     const drafts = nestedRetries(trees)
-    const proven = new Set(drafts.flatMap(({ chain = [] }) => chain.map(seriesKey)))
-    const relevant = new Set(trees.flatMap((root) => beneathAsked(root, false)).map(seriesKey))
-    const unsettled = [...new Map(leads.map((lead) => [seriesKey(lead), lead]))]
-      .filter(([key]) => relevant.has(key) && !proven.has(key))
-      .map(([, lead]) => lead)
-    return { drafts, unsettled }
+    const crowded = calls.filter(({ isCrowded }) => isCrowded)
+    const crowds = distinct(crowded.map(({ correlation }) => correlation))
+    return { drafts, crowds, unproven: unprovenPairs(leads, drafts, trees, crowded) }
   }
 
-  const leads = await readLeads(store.reads, attempts, FIRST_LEADS)
-  const first = await follow(leads)
-  const hashes = first.unsettled.filter(({ total }) => total > FIRST_LEADS).map(({ hash }) => hash)
-  const { drafts, unsettled } =
-    hashes.length === 0
-      ? first
-      : await follow([...leads, ...(await readLeads(store.reads, attempts, MAX_LEADS, hashes))])
-  return { drafts, gaps: unsettled.filter(({ total }) => total > MAX_LEADS).map(gapOf) }
+  const leads = await readLeads(store.reads, { attempts, isAsked, limit: FIRST_LEADS })
+  const first = await follow(leads, FIRST_CALLS_PER_ID)
+  const pairs = first.unproven.filter(({ total }) => total > FIRST_LEADS).map(({ pair }) => pair)
+  const more = pairs.length > 0 ? await readLeads(store.reads, { attempts, isAsked, limit: MAX_LEADS, pairs }) : []
+  const hasCrowds = first.unproven.some(({ isCrowded }) => isCrowded)
+  const callsPerId = Math.max(FIRST_CALLS_PER_ID, hasCrowds ? Math.floor(CROWD_CALLS / first.crowds.length) : 0)
+  const { drafts, unproven } = more.length > 0 || hasCrowds ? await follow([...leads, ...more], callsPerId) : first
+  return { drafts, gaps: unproven.flatMap((pair) => gapOf(pair, callsPerId)) }
+}
+
+/** A lead for each pair that concerns the review and is in no chain yet. */
+function unprovenPairs(leads: Lead[], drafts: Draft[], trees: CallNode[], crowded: CallNode[]): Pair[] {
+  const chains = drafts.map(({ chain = [] }) => new Set(chain.map(seriesKey)))
+  const beneath = new Set(trees.flatMap((root) => beneathAsked(root, false)).map(seriesKey))
+  const crowdedIds = new Set(crowded.flatMap(({ correlation, trace, parent }) => [correlation, trace, parent]))
+  return [...groupBy(leads, ({ pair }) => pair).values()].flatMap((own) => {
+    const lead = own[0] as Lead
+    const [environment, service, dependency, operation] = lead.partner
+    const hasBoth = (keys: Set<string>): boolean =>
+      keys.has(seriesKey(lead)) && keys.has(seriesKey({ environment, service, dependency, operation }))
+    const matters = own.some(({ isAsked }) => isAsked) || hasBoth(beneath)
+    return matters && !chains.some(hasBoth) ? { ...lead, isCrowded: own.some(({ id }) => crowdedIds.has(id)) } : []
+  })
 }
 
 /** The calls that the filters match, and those inside them. */
@@ -64,7 +89,14 @@ function beneathAsked(node: CallNode, isInside: boolean): CallNode[] {
   return [...(counts ? [node] : []), ...node.children.flatMap((child) => beneathAsked(child, counts))]
 }
 
-function gapOf(lead: Lead): Gap {
-  const text = `Layers of retries were looked for in ${formatCount(MAX_LEADS)} of ${formatCount(lead.total)} requests.`
-  return { reason: 'nesting', series: seriesOf(lead), text }
+function gapOf(pair: Pair, callsPerId: number): Gap[] {
+  const gap = (where: string): Gap[] => [
+    {
+      reason: 'nesting',
+      series: seriesOf(pair),
+      text: `Layers of retries with ${pair.partner[1]} were looked for in ${where}.`,
+    },
+  ]
+  if (pair.total > MAX_LEADS) return gap(`${formatCount(MAX_LEADS)} of ${formatCount(pair.total)} requests`)
+  return pair.isCrowded ? gap(`only the first ${formatCount(callsPerId)} calls under one ID`) : []
 }

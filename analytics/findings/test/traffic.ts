@@ -59,3 +59,7 @@ export const THROTTLED: PartialAttempt = {
   errorType: '429',
   retryAfterMs: 2000,
 }
+
+export function times(length: number, make: (index: number) => PartialAttempt | PartialAttempt[]): PartialAttempt[] {
+  return Array.from({ length }, (_, index) => make(index)).flat()
+}
