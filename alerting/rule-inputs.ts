@@ -39,6 +39,10 @@ export function reachOf(rules: readonly Rule[]): number {
   return Math.max(0, ...rules.map((rule) => Math.max(rule.windowMs, rule.ignoreNoise ? STRETCH_MS : 0)))
 }
 
+export function columnsOf(rules: readonly Rule[]): Column[] {
+  return distinct([...ALWAYS_READ, ...rules.flatMap(({ signal }) => signalOf(signal).columns)])
+}
+
 interface WindowOptions {
   /** Read only the series that could raise an alert, and those of these open ones. */
   open?: readonly Series[]
@@ -56,11 +60,7 @@ export function readWindows(
 ): Promise<TimeSeries[]> {
   return readForRules(store, rules, (own) => ({
     grid: gridOf(from - reachOf(own), to, BUCKET_MS),
-    columns: distinct([
-      ...ALWAYS_READ,
-      ...own.flatMap(({ signal }) => signalOf(signal).columns),
-      ...(live ? (['longestMs'] as const) : []),
-    ]),
+    columns: [...columnsOf(own), ...(live ? (['longestMs'] as const) : [])],
     where,
     ...(open && { only: couldAlert(own, open) }),
   }))

@@ -7,6 +7,7 @@ import type { TimeSeries } from '../model/time-series.ts'
 import type { Store } from '../store/index.ts'
 import { FigureChanges } from '../store/read/changes.ts'
 import type { SkewedSender } from '../store/read/senders.ts'
+import { EarlyFigures } from './early-figures.ts'
 import type { Snapshot } from './evaluator.ts'
 import { LATE_MS } from './lifecycle.ts'
 import { normalBefore } from './normal.ts'
@@ -27,6 +28,7 @@ interface Corrected {
 export class LiveSnapshots {
   readonly #store: Store
   readonly #changes = new FigureChanges(BUCKET_MS)
+  readonly #early = new EarlyFigures()
   /** The figures that normals come from, by series. They are read again at each full reading. */
   readonly #minutes = new Map<string, TimeSeries | undefined>()
   #last: { rules: readonly Rule[]; now: number; fullAt: number } | undefined
@@ -48,6 +50,7 @@ export class LiveSnapshots {
     const unchangedUntil = full || clocks.offsets.length > 0 ? oldest : Math.min(last.now, changed?.start ?? now)
     const range = { from: Math.max(oldest, unchangedUntil), to: now }
     if (full) this.#minutes.clear()
+    if (full || clocks.offsets.some(({ offsetMs }) => offsetMs > 0)) await this.#early.note(this.#store, rules, now)
 
     const bySeries = await this.#read(rules, open, range, clocks)
     this.#last = { rules, now, fullAt: full ? now : last.fullAt }
@@ -84,7 +87,7 @@ export class LiveSnapshots {
       const own = offsetMs === 0 ? read.filter(({ series }) => !clocks.of(series)?.wholeService) : read
       await this.#readMinutes(rules, own, stamped.to)
       for (const one of own) {
-        const figures = offsetMs === 0 ? one : one.shifted(-offsetMs / BUCKET_MS)
+        const figures = offsetMs === 0 ? this.#early.removeFrom(one) : one.shifted(-offsetMs / BUCKET_MS)
         // A service with one sender ahead and others on time is judged by whichever is worse off.
         const onTime = bySeries.get(one.key)?.figures
         if (onTime && recentTrouble(onTime) >= recentTrouble(figures)) continue

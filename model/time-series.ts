@@ -1,15 +1,20 @@
 import type { ErrorClass, StopReason } from '@retrylens/sdk/attributes'
 import { type Series, seriesKey } from './series.ts'
 
-/** `errors` leaves out permanent errors and aborts. `inferred` counts the attempts seen only as bare requests. */
+/**
+ * `errors` leaves out permanent errors and aborts. `inferred` counts the attempts seen only as bare requests, and
+ * `untimed` the retries that did not report their wait.
+ */
 export type Count =
   | 'attempts'
   | 'inferred'
   | 'retries'
   | 'errors'
+  | 'successes'
   | 'recovered'
   | 'failed'
   | 'waitedMs'
+  | 'untimed'
   | `class:${ErrorClass}`
   | `stop:${StopReason}`
 
@@ -79,6 +84,21 @@ export class TimeSeries {
   shifted(slots: number): TimeSeries {
     const { stepMs, first, end } = this.grid
     return new TimeSeries(this.series, { stepMs, first: first + slots, end: end + slots }, this.#offsets, this.#columns)
+  }
+
+  /** These figures without a part of them. `partAt` gives the time series that holds a slot's part, if it has one. */
+  less(partAt: (slot: number) => TimeSeries | undefined): TimeSeries {
+    const remainder = (column: Column, value: number, slot: number): number => {
+      const part = partAt(slot)
+      if (!part || column === 'longestMs') return value
+      if (column === 'quotaLevel') return value >= (part.lowestQuota(slot, slot + 1) ?? Infinity) ? -1 : value
+      return Math.max(0, value - part.sum(column, slot, slot + 1))
+    }
+    const columns = Object.entries(this.#columns).map(([column, values]) => [
+      column,
+      Array.from(values, (value, at) => remainder(column as Column, value, this.grid.first + (this.#offsets[at] ?? 0))),
+    ])
+    return new TimeSeries(this.series, this.grid, this.#offsets, Object.fromEntries(columns))
   }
 
   #clamp(slot: number): number {
