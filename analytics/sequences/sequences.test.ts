@@ -155,6 +155,12 @@ test('counters as sequence IDs keep orders apart, across services, processes and
   }
 })
 
+test('a counter that is used again for one order, after its call has ended, is another call', async () => {
+  const spec = { sequenceId: '5', correlationId: 'twice' }
+  await service.send([0, 9000].flatMap((offset) => call(1, { ...spec, time: Date.now() - 60_000 + offset })))
+  expect((await page({ correlationId: 'twice' })).sequences).toMatchObject([{ attemptCount: 2 }, { attemptCount: 2 }])
+})
+
 test('a counter still ties attempts that each have a trace of their own', async () => {
   const spans = [0, 5000].flatMap((offset) => call(2, { sequenceId: '77', time: Date.now() - 60_000 + offset }))
   await service.send(spans.map((span) => ({ ...span, traceId: randomHex(16) })))

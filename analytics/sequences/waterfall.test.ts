@@ -20,6 +20,12 @@ test('a nested call stands under the attempt that made it, even when its clock i
   expect(outline(rows)).toEqual(['outer', ' outer/1', '  first', '   first/1', ' outer/2', '  second', '   second/1'])
 })
 
+test('calls that two services numbered alike stand under the one that ran around them', () => {
+  const inner = (id, start) => ({ ...call(id, [start], '1'), service: 'inner' })
+  const rows = layOut([call('1', [1000, 2000]), inner('1', 1005), inner('2', 2000)], { open: true })
+  expect(rows.filter(({ kind }) => kind === 'call').map(({ depth }) => depth)).toEqual([0, 2, 2])
+})
+
 test('a closed call hides the calls inside it', () => {
   expect(outline(layOut([call('outer', [0]), call('inner', [5], 'outer')], { toggled: ['outer'] }))).toEqual(['outer'])
 })

@@ -56,22 +56,36 @@ function enclosingAttempt(attempts: Extent[], inner: Extent): number {
   return best
 }
 
+/** The calls inside each call, and under `undefined` the outermost. Services may number their calls alike. */
+function byParent(calls: Sequence[]): Map<Sequence | undefined, Sequence[]> {
+  const timed = calls.map((call) => ({ call, ...callExtent(call) }))
+  const byId = groupBy(timed, ({ call }): string | null => call.id)
+  return groupBy(calls, (call) => {
+    const inner = callExtent(call)
+    let [parent, least]: [Sequence | undefined, number] = [undefined, Infinity]
+    for (const outer of byId.get(call.parentSequenceId) ?? []) {
+      const outside = Math.max(outer.start - inner.start, inner.end - outer.end, 0)
+      if (outer.call !== call && outside < least) [parent, least] = [outer.call, outside]
+    }
+    return parent
+  })
+}
+
 /** The calls that none of the others encloses. */
 export function outermost(calls: Sequence[]): Sequence[] {
-  const ids = new Set<string | null>(calls.map((call) => call.id))
-  return calls.filter((call) => !ids.has(call.parentSequenceId))
+  return byParent(calls).get(undefined) ?? []
 }
 
 /** Puts each call under the attempt that made it, and flattens the tree into the waterfall's rows. */
 export function layOut(calls: Sequence[], { toggled = [], fold = false, open = false }: LayoutOptions = {}): Row[] {
-  const children = groupBy(calls, (call) => call.parentSequenceId)
+  const children = byParent(calls)
   const placed = new Set<Sequence>()
 
   function rowsOf(call: Sequence, depth: number): Row[] {
     if (placed.has(call)) return []
     placed.add(call)
     const extents = call.attempts.map(attemptExtent)
-    const nested = groupBy(children.get(call.id) ?? [], (child) => enclosingAttempt(extents, callExtent(child)))
+    const nested = groupBy(children.get(call) ?? [], (child) => enclosingAttempt(extents, callExtent(child)))
     const seen = new Map<number, number>()
     const groups = call.attempts.map((attempt, index): Row[] => {
       // Hand-written instrumentation can number two attempts alike.
@@ -109,5 +123,5 @@ export function layOut(calls: Sequence[], { toggled = [], fold = false, open = f
   }
 
   // Whatever is left after the outermost calls names a parent in a circle, and must show all the same.
-  return [...outermost(calls), ...calls].flatMap((call) => rowsOf(call, 0))
+  return [...(children.get(undefined) ?? []), ...calls].flatMap((call) => rowsOf(call, 0))
 }

@@ -13,6 +13,8 @@ export function groupIntoCalls(rows: Iterable<AttemptRow>): CallRows[] {
 
 const correlationOf = (row: AttemptRow): string => row.own_correlation_id || row.trace
 
+const hasEnded = (call: CallRows): boolean => ['success', 'gave_up'].includes(call.at(-1)?.outcome ?? '')
+
 /** Tells apart calls that share a counter as their ID. Without a correlation ID, each attempt may have its own trace. */
 function split(rows: AttemptRow[]): CallRows[] {
   const calls: CallRows[] = []
@@ -21,7 +23,8 @@ function split(rows: AttemptRow[]): CallRows[] {
   for (const row of rows) {
     const continues = row.own_correlation_id === '' && uncorrelated?.at(-1)?.attempt === row.attempt - 1
     let call = byCorrelation.get(correlationOf(row)) ?? (continues ? uncorrelated : undefined)
-    if (call) call.push(row)
+    // Two processes that serve one request may each have given a call this number.
+    if (call && !(row.attempt === 1 && hasEnded(call))) call.push(row)
     else {
       call = [row]
       calls.push(call)
