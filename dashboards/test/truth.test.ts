@@ -118,8 +118,26 @@ describe.skipIf(!chromiumPath)('what the pages say is true', () => {
     expect((Date.parse(to) - Date.parse(from)) / 600_000).toBeCloseTo(3, 0)
   })
 
+  /** No process here evaluates rules, and how soon that shows depends on time. */
+  async function withEvaluator(state: string) {
+    const rules = await service.get('/api/v1/rules')
+    const page = await open('/status')
+    await page.route('**/api/v1/rules*', (route) =>
+      route.fulfill({ json: { ...rules, evaluator: { ...rules.evaluator, state } } }),
+    )
+    await page.goto(service.url)
+    return page
+  }
+
+  test('nothing is green while rules are not evaluated', async () => {
+    const page = await withEvaluator('stalled')
+    await page.getByText('Rules are not being evaluated').waitFor()
+    await page.getByText('Whether an alert is firing is not known.').waitFor()
+    expect(await page.locator('.notice.good').count()).toBe(0)
+  })
+
   test('an answer that is overdue is called stale, and nothing stays green', async () => {
-    const page = await open('/')
+    const page = await withEvaluator('ok')
     await page.getByText('No alert is firing now.').waitFor()
     await page.route('**/api/v1/alerts*', () => {})
     await page.keyboard.press('r')

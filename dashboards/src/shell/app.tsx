@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useErrorBoundary } from 'preact/hooks'
-import type { AlertList } from '../../../alerting/schema.ts'
+import type { AlertList, RuleList } from '../../../alerting/schema.ts'
 import type { Status } from '../../../analytics/status/schema.ts'
 import type { Session } from '../../../api/access/schema.ts'
 import type { Settings } from '../../../api/routes/settings.ts'
@@ -35,6 +35,7 @@ function Dashboard({ session }: { session: Session }): VNode {
   const status = useQuery<Status>('/status')
   const settings = useQuery<Settings>('/settings', {}, { freshForMs: 60_000 })
   const firing = useQuery<AlertList>('/alerts', { state: 'firing' })
+  const rules = useQuery<RuleList>('/rules')
   const action = useAction()
   const signOut = (): unknown =>
     action.run(async () => {
@@ -44,7 +45,9 @@ function Dashboard({ session }: { session: Session }): VNode {
   // Only the status tells whether the first page is the overview or the welcome.
   const undecided = (status.loading || settings.loading) && place.path === '/'
   return (
-    <ServiceContext.Provider value={{ readOnly: session.readOnly, status: status.data, settings: settings.data }}>
+    <ServiceContext.Provider
+      value={{ readOnly: session.readOnly, status: status.data, settings: settings.data, rules: rules.data }}
+    >
       <TopBar firing={firing.data?.alerts.length ?? 0} onSignOut={session.required ? signOut : undefined} />
       <main id="main" class="stack" tabIndex={-1}>
         {action.error && <Notice tone="critical">You are still signed in. {action.error}</Notice>}

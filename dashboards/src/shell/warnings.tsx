@@ -1,23 +1,23 @@
 import type { VNode } from 'preact'
-import type { RuleList } from '../../../alerting/schema.ts'
 import type { Status } from '../../../analytics/status/schema.ts'
 import { Notice } from '../components/badge.tsx'
 import { Time } from '../components/time.tsx'
+import { isBlind, useService } from '../state/service.ts'
 import { link, usePlace } from '../state/url.ts'
-import { useQuery } from '../state/use-query.ts'
 
 const SHOWN_ON_EVERY_PAGE = 2
 
 /** What is wrong with Retrylens itself goes above every page, since it changes what the page can be trusted for. */
 export function Warnings({ warnings = [] }: { warnings?: Status['warnings'] }): VNode {
-  const { evaluator, channels = [] } = useQuery<RuleList>('/rules').data ?? {}
+  const service = useService()
+  const { evaluator, channels = [] } = service.rules ?? {}
   const onStatusPage = usePlace().path === '/status'
   const failing = channels.filter((channel) => channel.lastError !== null && channel.pending > 0)
   const dropping = channels.filter((channel) => channel.dropped > 0)
   const shown = onStatusPage ? warnings : warnings.slice(0, SHOWN_ON_EVERY_PAGE)
   return (
     <>
-      {(evaluator?.state === 'failing' || evaluator?.state === 'stalled') && (
+      {evaluator && isBlind(service) && (
         <Notice tone="critical">
           Rules are not being evaluated, so alerts neither fire nor resolve. {evaluator.lastError}{' '}
           {evaluator.lastSuccessAt && (

@@ -5,6 +5,7 @@ import { countOf } from '../../../../model/numbers.ts'
 import { Notice } from '../../components/badge.tsx'
 import { Loaded, Panel } from '../../components/panel.tsx'
 import { seriesKey } from '../../components/series-name.tsx'
+import { isBlind, useService } from '../../state/service.ts'
 import { link } from '../../state/url.ts'
 import type { Query } from '../../state/use-query.ts'
 import { useFilter } from '../../state/view.ts'
@@ -21,7 +22,7 @@ function mostTelling(alerts: Alert[]): Alert[] {
 
 export function FiringAlerts({ query }: { query: Query<AlertList> }): VNode {
   const all = <a href={link('/alerts', { ...useFilter(), from: undefined, to: undefined })}>All alerts</a>
-  const current = !query.stale && !query.loading
+  const current = !isBlind(useService()) && !query.stale && !query.loading
   return (
     <Loaded query={query} height={40}>
       {({ alerts }) =>
