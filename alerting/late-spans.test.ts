@@ -57,6 +57,9 @@ it.each([3.5, 7, 60])('announces an outage whose spans come %d minutes late once
   expect(receiver.accepted('/ops')[0]?.json.data.past).toBe(true)
   const incident = await rig.service.get(`/api/v1/incidents/${(await incidentsOf())[0]}`)
   expect(Date.parse(incident.endsAt) - Date.parse(incident.startsAt)).toBeLessThanOrEqual(40 * SECOND)
+  const report = await (await fetch(`${rig.service.url}/api/v1/incidents/${incident.id}/report.md`)).text()
+  expect(report).toMatch(/Found after it had ended[\s\S]*would have fired[\s\S]*would have resolved/)
+  expect(report).not.toMatch(/First alert|Alert \S+ fired/)
 })
 
 it("adds a caller's late spans to the incident that was paged for, and says nothing more", async () => {
@@ -73,6 +76,11 @@ it("adds a caller's late spans to the incident that was paged for, and says noth
   await outage({ service: 'late' }, start)
   await pass(20)
   expect([(await rig.alerts('')).length, (await incidentsOf()).length]).toEqual([2, 1])
+  const paged = (await rig.alerts('')).find(({ past }) => !past)
+  expect(await rig.service.get(`/api/v1/incidents/${paged.incidentId}`)).toMatchObject({
+    past: false,
+    alertedAt: paged.firedAt,
+  })
   expect([labelsAt('/slack'), actionsAt('/pager')]).toEqual([
     ['Firing (critical)', 'Resolved'],
     ['trigger critical', 'resolve'],
@@ -153,4 +161,17 @@ it.each([-7, 20])('pages for an outage of a sender whose clock is off by %d minu
   await expect.poll(told, SOON).toEqual([expect.stringMatching(note)])
   await told()
   expect(await rig.alerts('')).toMatchObject([{ state: 'firing' }])
+})
+
+it('does not page when the time comes that an old outage was stamped with, but does for a real one then', async () => {
+  const stamped = Date.now() + 40 * MINUTE
+  const failing = (service: string) => ({ service, from: stamped, to: stamped + MINUTE, failing: 10 })
+  await rig.record(failing('echo'), failing('echo-and-real'))
+  const evaluator = rig.evaluator('rules: [{ name: down, signal: error_rate }]')
+  await evaluator.run(stamped - MINUTE, stamped - MINUTE)
+  await rig.record(failing('echo-and-real'))
+  await evaluator.run(stamped + 30 * SECOND, stamped + MINUTE)
+  expect(await rig.alerts(`state=firing&to=${Math.round(stamped + 2 * MINUTE)}`)).toMatchObject([
+    { service: 'echo-and-real' },
+  ])
 })

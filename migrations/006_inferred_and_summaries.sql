@@ -10,3 +10,11 @@ ALTER TABLE attempts
 ALTER TABLE rollup_10s ADD COLUMN IF NOT EXISTS inferred UInt64 CODEC(T64, LZ4);
 ALTER TABLE rollup_1m ADD COLUMN IF NOT EXISTS inferred UInt64 CODEC(T64, LZ4);
 ALTER TABLE rollup_1h ADD COLUMN IF NOT EXISTS inferred UInt64 CODEC(T64, LZ4);
+
+-- Retries that did not say how long they waited. For rows that are already there, only a row with no wait at all shows it.
+ALTER TABLE rollup_10s
+    ADD COLUMN IF NOT EXISTS untimed UInt64 DEFAULT if(waited_ms = 0 AND empty(backoff_bins), attempts - calls, 0) CODEC(T64, LZ4);
+ALTER TABLE rollup_1m
+    ADD COLUMN IF NOT EXISTS untimed UInt64 DEFAULT if(waited_ms = 0 AND empty(backoff_bins), attempts - calls, 0) CODEC(T64, LZ4);
+ALTER TABLE rollup_1h
+    ADD COLUMN IF NOT EXISTS untimed UInt64 DEFAULT if(waited_ms = 0 AND empty(backoff_bins), attempts - calls, 0) CODEC(T64, LZ4);

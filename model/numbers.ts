@@ -16,6 +16,13 @@ export const formatCompact = orNoValue((value) =>
 )
 export const formatMultiple = orNoValue((value) => `${value < 10 ? value.toFixed(2) : threeDigits(value)}×`)
 
+/** Such as `0 to 90`, since a call whose ending is unknown may have failed. */
+export function formatFailed({ failed, unfinished }: { failed: Figure; unfinished?: Figure }): string {
+  return failed != null && unfinished
+    ? `${formatCount(failed)} to ${formatCount(failed + unfinished)}`
+    : formatCount(failed)
+}
+
 /** Never rounds to 0% or 100%: one failure in a million is not none. */
 export const formatPercent = orNoValue((share) => {
   if (share > 0 && share < 0.0001) return '<0.01%'

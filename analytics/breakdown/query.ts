@@ -3,6 +3,7 @@ import { type Range, rangeView } from '../../model/range.ts'
 import type { AttemptFilter } from '../../model/series.ts'
 import type { Store } from '../../store/index.ts'
 import { attemptsIn } from '../../store/read/attempts.ts'
+import { derivedWaits } from '../../store/read/waits.ts'
 import { attemptCondition } from '../../store/series.ts'
 import { type Sql, sql } from '../../store/sql.ts'
 import { type Breakdown, MAX_ATTEMPT_NUMBER } from './schema.ts'
@@ -46,15 +47,7 @@ function binOf(waitMs: Sql): Sql {
 /** Where a span gives no wait, the gap since the attempt before it stands in. */
 function readGaps(store: Store, attempts: Sql): Promise<Bin[]> {
   return store.reads.query(sql`
-    SELECT ${binOf(sql`greatest(start_us - previous_end_us, 0) / 1000`)} AS edge, count() AS attempts
-    FROM (
-      SELECT attempt, backoff_ms, toUnixTimestamp64Micro(start_time) AS start_us,
-        lagInFrame(attempt) OVER call AS previous, lagInFrame(start_us + toInt64(duration_us)) OVER call AS previous_end_us
-      FROM ${attempts} WHERE folded = 0 AND (attempt > 1 OR outcome != 'success')
-      WINDOW call AS (PARTITION BY cityHash64(environment, service, sequence_id, own_correlation_id) ORDER BY start_time)
-    )
-    WHERE attempt > 1 AND previous = attempt - 1 AND backoff_ms IS NULL
-    GROUP BY edge`)
+    SELECT ${binOf(sql`wait_ms`)} AS edge, count() AS attempts FROM ${derivedWaits(attempts)} GROUP BY edge`)
 }
 
 function byAttempt(groups: AttemptGroup[]): Breakdown['byAttempt'] {

@@ -1,11 +1,10 @@
 import { type AlertRecord, isFiring } from '../../alerting/record.ts'
 import { isSome } from '../../model/lists.ts'
-import { edgeKey, filterOf } from '../../model/series.ts'
+import { edgeKey } from '../../model/series.ts'
 import { MINUTE_MS } from '../../model/time.ts'
 import type { Store } from '../../store/index.ts'
 import { finestStep } from '../../store/read/troubled.ts'
 import type { Config } from '../config.ts'
-import { review } from '../findings/review.ts'
 import { readDeploys } from './deploys.ts'
 import { describeOutage } from './describe.ts'
 import { detect } from './detect.ts'
@@ -13,10 +12,11 @@ import type { Disturbance } from './disturbances.ts'
 import { inTimeOrder } from './events.ts'
 import { explainOutage } from './explain.ts'
 import { readTotalCounts, stepFor } from './figures.ts'
+import { readFindings } from './findings.ts'
 import { readLinksAmong } from './links.ts'
 import { behindAlerts, edgesOf, incidentOutage, outageRange } from './outages.ts'
-import { type IncidentFinding, incidentFindingSchema, type Timeline } from './schema.ts'
-import { chartOf, impactOf, MAX_CHART_STEPS, TOTAL_COLUMNS } from './totals.ts'
+import type { IncidentFinding, Timeline } from './schema.ts'
+import { chartOf, MAX_CHART_STEPS, readImpact, TOTAL_COLUMNS } from './totals.ts'
 
 /** What the attempts say about an incident. It is stored as JSON, so a new field must be optional. */
 export interface Analysis extends Pick<Timeline, 'impact' | 'events' | 'sequences' | 'chart'> {
@@ -64,25 +64,16 @@ export async function analyseIncident(
     readDeploys(store, [description]),
     explainOutage(store, description, { range, filter, detection }),
   ])
-  const findings =
-    knownFindings ??
-    (
-      await review(
-        store,
-        { ...range, series: edges.map(filterOf), dependencies: config.dependencies },
-        config.findings.mute,
-      )
-    ).findings
   return {
     id,
     onset: Math.min(onset, alerted),
     lastFailure,
     recoveredAt: recovered ? lastFailure : null,
-    impact: { ...impactOf(total, range), ...cause },
+    impact: { ...(await readImpact(store, { filter, edges }, total, range)), ...cause },
     events: inTimeOrder([...deploys, ...description.events]),
     sequences,
     chart: chartOf(total),
-    findings: findings.slice(0, 10).map((finding) => incidentFindingSchema.parse(finding)),
+    findings: knownFindings ?? (await readFindings(store, range, edges, config)),
   }
 }
 

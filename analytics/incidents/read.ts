@@ -64,7 +64,9 @@ export async function listIncidents(store: Store, query: IncidentIdQuery, config
 function summaryOf(id: string, alerts: readonly AlertRecord[], outline: Outline | undefined): IncidentSummary {
   const open = alerts.some(isFiring)
   const edges = [...alerts, ...(outline?.impact.chain ?? [])]
-  const alertedAt = Math.min(...alerts.map(firedAtOf))
+  // An alert that was found late has only the time at which it would have fired.
+  const live = alerts.filter(({ past }) => !past)
+  const alertedAt = Math.min(...(live.length > 0 ? live : alerts).map(firedAtOf))
   const resolvedAt = Math.max(...alerts.map(({ endsAt }) => endsAt ?? 0))
   return {
     id,
@@ -80,7 +82,7 @@ function summaryOf(id: string, alerts: readonly AlertRecord[], outline: Outline 
     lastFailureAt: timeOrNull(outline?.lastFailure ?? outline?.recoveredAt),
     recovered: typeof outline?.recoveredAt === 'number',
     alertCount: alerts.length,
-    past: alerts.every(({ past }) => past),
+    past: live.length === 0,
     impact: outline?.impact ?? UNKNOWN_IMPACT,
   }
 }

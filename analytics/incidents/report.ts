@@ -3,6 +3,7 @@ import {
   formatCount,
   formatDuration,
   formatElapsed,
+  formatFailed,
   formatMultiple,
   formatPercent,
 } from '../../model/numbers.ts'
@@ -72,8 +73,8 @@ function impactTable(impact: Impact): string {
       ['Extra load from retries', `${countOf(impact.retries, 'attempt')}${extra}`],
       ['Peak retry rate', formatPercent(impact.peakRetryRate)],
       ['Calls recovered by a retry', formatCount(impact.recovered)],
-      ['Calls failed', `${formatCount(impact.failed)}${reasons.length > 0 ? ` (${reasons.join(', ')})` : ''}`],
-      ['Time spent waiting to retry', formatDuration(impact.waitedMs)],
+      ['Calls failed', `${formatFailed(impact)}${reasons.length > 0 ? ` (${reasons.join(', ')})` : ''}`],
+      ['Time spent waiting to retry', impact.waitedMs === null ? 'Unknown' : formatDuration(impact.waitedMs)],
     ],
   )
 }

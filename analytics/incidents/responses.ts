@@ -39,7 +39,12 @@ export async function readResponses(
   const ended = alerts.flatMap(({ endsAt, resolution, ...alert }) =>
     endsAt === null || resolution === null
       ? []
-      : eventAt(endsAt, 'alert_resolved', `Alert ${alert.rule} on ${edgeName(alert)} ${ENDINGS[resolution]}`, alert),
+      : eventAt(
+          endsAt,
+          'alert_resolved',
+          `Alert ${alert.rule} on ${edgeName(alert)} ${alert.past ? 'would have ' : ''}${ENDINGS[resolution]}`,
+          alert,
+        ),
   )
   const events = [
     ...abridged(fired, (count) => `${countOf(count, 'more alert')} had fired`),

@@ -68,8 +68,9 @@ const impactSchema = z
     peakRetryRate: z.number().nullable(),
     recovered: amount,
     failed: amount,
+    unfinished: z.number().nullish().describe('Calls with no known ending, which may have failed too.'),
     stopReasons: z.record(z.string(), z.number()),
-    waitedMs: amount,
+    waitedMs: z.number().nullable().describe('Null also where a wait was not reported and cannot be derived.'),
     origin: originSchema.nullable().describe('The deepest dependency that failed first.'),
     chain: z.array(chainEdgeSchema).describe('Who called whom: each edge is followed by those beneath it.'),
   })

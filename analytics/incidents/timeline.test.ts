@@ -5,6 +5,7 @@ import { floorTo, HOUR_MS, toRfc3339 } from '../../model/time.ts'
 import type { Store } from '../../store/index.ts'
 import { openTestStore, record } from '../../store/test/open.ts'
 import type { Config } from '../config.ts'
+import { readFindings } from './findings.ts'
 import { fold, MINUTE, plans, simulate, truthOf } from './test/model.ts'
 import { analyseRange } from './timeline.ts'
 
@@ -104,4 +105,53 @@ test('of two dependencies that fail at once, the other is named, and nothing is 
   const teams = [{ name: 'mail', services: ['mail*'], channels: [] }]
   const ofTeam = await timelineOf('two', start, at(8), { owner: { team: 'mail', teams } })
   expect(ofTeam.impact).toMatchObject({ calls: 480, origin: { reason: 'Calls to smtp failed, from mailer.' } })
+})
+
+test('a rollback is an event, and neither a canary nor a straggler is one', async () => {
+  const edge = { environment: 'rollback', perSecond: 1, dependency: 'db' }
+  const run = (service: string, serviceVersion: string, from: number, to: number, rest = {}) =>
+    traffic({ ...edge, service, serviceVersion, from: at(from), to: at(to), ...rest })
+  await record(store, [
+    ...run('web', '1', 0, 10),
+    ...run('web', '2', 10, 13, { failing: 10 }),
+    ...run('web', '1', 13, 20),
+    ...run('jobs', '8', 0, 10),
+    ...run('jobs', '8', 10, 13, { failing: 10 }),
+    ...run('jobs', '8', 13, 20),
+    ...run('jobs', '7', 0, 20, { perSecond: 0.01 }),
+    ...run('jobs', '9', 0, 20, { perSecond: 0.5 }),
+  ])
+  const { events } = await timelineOf('rollback', start, at(20))
+  expect(events.filter(({ kind }) => kind === 'deploy')).toMatchObject([
+    { time: toRfc3339(at(10)), text: 'web changed from version 1 to 2' },
+    { time: toRfc3339(at(13)), text: 'web changed back from version 2 to 1' },
+  ])
+})
+
+test('spans that give only their number have waits from their gaps, and calls that may have failed', async () => {
+  const bare = traffic({
+    environment: 'bare',
+    from: at(1),
+    to: at(2),
+    perSecond: 1,
+    failing: 10,
+    durationUs: 10_000,
+  }).map((attempt) => ({ ...attempt, backoffMs: undefined, outcome: 'failure' as const }))
+  await record(store, bare)
+  expect((await timelineOf('bare', start, at(5))).impact).toMatchObject({
+    waitedMs: 60 * 40,
+    failed: 0,
+    unfinished: 60,
+  })
+
+  await record(store, [{ environment: 'bare', time: at(3), attempt: 2, backoffMs: undefined }])
+  expect((await timelineOf('bare', start, at(5))).impact.waitedMs).toBeNull()
+})
+
+test("an incident's finding says when its numbers come from a sample", async () => {
+  const edge = { environment: 'sampled', service: 'web', dependency: 'db' }
+  await record(store, traffic({ ...edge, from: at(1), to: at(2), failing: 10, idempotent: false }))
+  const config = { dependencies: [], findings: { mute: [] } } as unknown as Config
+  const [worst] = await readFindings(store, { from: start, to: at(5) }, [{ ...edge, operation: null }], config, 100)
+  expect(worst?.summary).toMatch(/sent again .* One in 3 of its 300 calls with a failure was read\.$/)
 })

@@ -17,7 +17,7 @@ import { readTotalCounts, stepFor } from './figures.ts'
 import { readLinksAmong } from './links.ts'
 import { groupOutages, outageRange, sizeOf } from './outages.ts'
 import type { ExampleSequence, Timeline } from './schema.ts'
-import { chartOf, impactOf, MAX_CHART_STEPS, TOTAL_COLUMNS } from './totals.ts'
+import { chartOf, MAX_CHART_STEPS, readImpact, TOTAL_COLUMNS } from './totals.ts'
 
 const MAX_OUTAGES = 10
 
@@ -58,7 +58,7 @@ export async function analyseRange(
   const ongoing = described.filter(({ onset }) => onset < range.from).map((one) => ongoingEvent(range.from, one))
   return {
     ...rangeView(range),
-    impact: { ...impactOf(total, range), ...largest },
+    impact: { ...(await readImpact(store, { filter }, total, range)), ...largest },
     events: inTimeOrder([...ongoing, ...events]),
     sequences,
     chart: chartOf(total),

@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { durationOf } from '../../analytics/incidents/duration.ts'
 import type { IncidentSummary } from '../../analytics/incidents/schema.ts'
-import { formatCount, formatElapsed, NO_VALUE } from '../../model/numbers.ts'
+import { formatElapsed, formatFailed, NO_VALUE } from '../../model/numbers.ts'
 import { listCommand } from '../client/list.ts'
 import { type Column, moment } from '../client/text.ts'
 
@@ -26,7 +26,7 @@ const COLUMNS: Column<IncidentSummary>[] = [
   },
   {
     title: 'FAILED',
-    cell: ({ impact }) => (impact.failed === null ? 'not yet known' : formatCount(impact.failed)),
+    cell: ({ impact }) => (impact.failed === null ? 'not yet known' : formatFailed(impact)),
     right: true,
   },
   { title: 'TITLE', cell: ({ title }) => title },

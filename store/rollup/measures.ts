@@ -35,6 +35,7 @@ export const SCALAR_MEASURES: Measure[] = [
   ...ERROR_CLASSES.map((name) => counter(`class_${name}`, sql`error_class = ${name}`)),
   ...STOP_REASONS.map((name) => counter(`stop_${name}`, sql`stop_reason = ${name}`)),
   total('waited_ms', sql`sum(toUInt64(waited_ms + 0.5))`),
+  counter('untimed', sql`attempt > 1 AND backoff_ms IS NULL AND folded_wait_ms IS NULL`),
   counter('inferred', sql`inferred`),
   {
     column: 'quota_level',

@@ -17,9 +17,9 @@ interface ExamplesProps {
   scope: Range & Filter
 }
 
-function whyNone({ failed, recovered }: Impact): string {
+function whyNone({ failed, unfinished, recovered }: Impact): string {
   if (failed === null) return 'Not yet known.'
-  return failed > 0 || recovered
+  return failed > 0 || unfinished || recovered
     ? 'No example was found among the calls that are kept one by one.'
     : 'No call failed, or was saved by a retry.'
 }
@@ -47,6 +47,9 @@ export function Examples({ sequences, impact, scope }: ExamplesProps): VNode {
       </ul>
       <p class="row examples-more">
         <a href={link('/sequences', { ...scope, outcome: 'gave_up' })}>All failed calls</a>
+        {Boolean(impact.unfinished) && (
+          <a href={link('/sequences', { ...scope, outcome: 'failure' })}>Failures with no known ending</a>
+        )}
         <a href={link('/sequences', { ...scope, outcome: 'success' })}>All recovered calls</a>
       </p>
     </Panel>

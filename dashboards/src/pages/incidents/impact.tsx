@@ -4,6 +4,7 @@ import {
   countOf,
   formatCount,
   formatDuration,
+  formatFailed,
   formatMultiple,
   formatPercent,
   NO_VALUE,
@@ -46,10 +47,18 @@ export function ImpactStats({ impact }: { impact: Impact }): VNode {
         { label: 'Calls recovered', value: formatCount(impact.recovered), note: 'saved by a retry' },
         {
           label: 'Calls failed',
-          value: formatCount(impact.failed),
-          note: leading && `most often: ${stopReasonLabel(leading[0]).toLowerCase()}`,
+          value: formatFailed(impact),
+          note: leading
+            ? `most often: ${stopReasonLabel(leading[0]).toLowerCase()}`
+            : impact.unfinished
+              ? 'some have no known ending'
+              : undefined,
         },
-        { label: 'Time spent waiting', value: formatDuration(impact.waitedMs), note: 'all backoff added up' },
+        {
+          label: 'Time spent waiting',
+          value: impact.waitedMs === null ? 'Unknown' : formatDuration(impact.waitedMs),
+          note: 'all backoff added up',
+        },
       ]}
     />
   )

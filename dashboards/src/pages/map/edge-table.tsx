@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import type { MapEdge } from '../../../../analytics/map/schema.ts'
-import { formatCount, formatMultiple, formatPercent, NO_VALUE } from '../../../../model/numbers.ts'
+import { formatCount, formatFailed, formatMultiple, formatPercent, NO_VALUE } from '../../../../model/numbers.ts'
 import { edgeKey } from '../../../../model/series.ts'
 import { seriesText, shownName } from '../../../../model/words.ts'
 import { Badge } from '../../components/badge.tsx'
@@ -48,7 +48,7 @@ const COLUMNS: Column<MapEdge>[] = [
   figure('Retry rate', 'retryRate', formatPercent),
   figure('Amplification', 'amplification', formatMultiple, true),
   figure('Along the chain', 'chainAmplification', formatMultiple),
-  figure('Failed calls', 'failed', formatCount, true),
+  { ...figure('Failed calls', 'failed', formatCount, true), cell: formatFailed },
 ]
 
 export function EdgeTable({ edges }: { edges: MapEdge[] }): VNode {

@@ -1,23 +1,13 @@
 import type { VNode } from 'preact'
-import type { Rates, RatesRow } from '../../../../analytics/rates/schema.ts'
+import type { Rates } from '../../../../analytics/rates/schema.ts'
 import { successPerAttempt, successPerCall } from '../../../../model/figures.ts'
-import { countOf, formatCount, formatMultiple, formatPercent } from '../../../../model/numbers.ts'
+import { countOf, formatCount, formatFailed, formatMultiple, formatPercent } from '../../../../model/numbers.ts'
 import { MINUTE_MS } from '../../../../model/time.ts'
 import { Loaded } from '../../components/panel.tsx'
-import { type Stat, Stats } from '../../components/stats.tsx'
+import { Stats } from '../../components/stats.tsx'
 import { Time } from '../../components/time.tsx'
 import { parseMoment, type Range } from '../../state/range.ts'
 import type { Query } from '../../state/use-query.ts'
-
-/** A call whose ending is unknown may have failed. */
-function failedStat({ failed, unfinished }: RatesRow): Stat {
-  if (unfinished === 0) return { label: 'Failed', value: formatCount(failed), note: 'calls that gave up' }
-  return {
-    label: 'Failed',
-    value: `${formatCount(failed)} to ${formatCount(failed + unfinished)}`,
-    note: 'calls that gave up, or may have',
-  }
-}
 
 /** Long ranges are counted in whole minutes or hours, which can be more than was asked for. */
 function Widened({ asked, from, to }: { asked: Range; from: string; to: string }): VNode | null {
@@ -46,7 +36,11 @@ export function Totals({ query, range }: { query: Query<Rates>; range: Range }):
                 },
                 { label: 'Amplification', value: formatMultiple(total.amplification), note: 'attempts per call' },
                 { label: 'Recovered', value: formatCount(total.recovered), note: 'calls saved by a retry' },
-                failedStat(total),
+                {
+                  label: 'Failed',
+                  value: formatFailed(total),
+                  note: `calls that gave up${total.unfinished > 0 ? ', or may have' : ''}`,
+                },
                 {
                   label: 'Success per call',
                   value: formatPercent(successPerCall(total)),
