@@ -74,6 +74,6 @@ test('spans that give only their number have waits, and endings that are known t
   await service.settle()
   expect((await breakdown('bare')).backoff).toEqual([{ fromMs: 250, toMs: 500, retries: 100 }])
   expect((await service.get('/api/v1/rates?service=bare')).rows).toMatchObject([
-    { calls: 100, successes: 10, unfinished: 90 },
+    { calls: 100, successes: 10, unfinished: 90, waitedMs: null, untimedRetries: 100 },
   ])
 })

@@ -1,5 +1,5 @@
 import type { Rates } from '../../analytics/rates/schema.ts'
-import { formatCount, formatMultiple, formatPercent } from '../../model/numbers.ts'
+import { formatCount, formatFailed, formatMultiple, formatPercent } from '../../model/numbers.ts'
 import { GROUP_KEYS } from '../../model/series.ts'
 import { shownName } from '../../model/words.ts'
 import { type Column, moment, table } from '../client/text.ts'
@@ -12,7 +12,7 @@ const FIGURES: Column<Row>[] = [
   { title: 'RETRY RATE', cell: (row) => formatPercent(row.retryRate), right: true },
   { title: 'AMPLIFICATION', cell: (row) => formatMultiple(row.amplification), right: true },
   { title: 'RECOVERED', cell: (row) => formatCount(row.recovered), right: true },
-  { title: 'FAILED', cell: (row) => formatCount(row.failed), right: true },
+  { title: 'FAILED', cell: formatFailed, right: true },
   { title: 'LOWEST QUOTA', cell: (row) => formatPercent(row.quotaLevel), right: true },
 ]
 

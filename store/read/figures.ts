@@ -39,7 +39,9 @@ export interface FiguresRow extends Partial<Record<GroupKey, string>> {
   errors: number
   stopReasons: Partial<Record<StopReason, number>>
   errorClasses: Partial<Record<ErrorClass, number>>
-  waitedMs: number
+  /** The sum of the waits that were reported. Null if there were retries, and none of them reported its wait. */
+  waitedMs: number | null
+  untimedRetries: number
   /** The lowest share of the quota that was left, from 0 to 1. */
   quotaLevel: number | null
   quotaAvailable: number | null
@@ -166,17 +168,19 @@ function toFiguresRow(stored: StoredRow, groupBy: readonly GroupKey[]): FiguresR
     return counts
   }
   const stopReasons = countsOf('stop_', STOP_REASONS)
+  const [retries, untimedRetries] = [count('attempts') - count('calls'), count('untimed')]
   const row: FiguresRow = {
     attempts: count('attempts'),
     calls: count('calls'),
-    retries: count('attempts') - count('calls'),
+    retries,
     successes: count('successes'),
     recovered: count('recovered'),
     failed: Object.values(stopReasons).reduce((sum, stopped) => sum + stopped, 0),
     errors: count('errors'),
     stopReasons,
     errorClasses: countsOf('class_', ERROR_CLASSES),
-    waitedMs: count('waited_ms'),
+    waitedMs: retries > 0 && untimedRetries === retries ? null : count('waited_ms'),
+    untimedRetries,
     quotaLevel: stored.all_quota_level ?? null,
     quotaAvailable: stored.all_quota_available ?? null,
     quotaCapacity: stored.all_quota_capacity ?? null,

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { durationOf } from '../../../../analytics/incidents/duration.ts'
 import type { Impact, IncidentList, IncidentSummary } from '../../../../analytics/incidents/schema.ts'
-import { countOf, formatCount, formatElapsed, NO_VALUE } from '../../../../model/numbers.ts'
+import { countOf, formatCount, formatElapsed, formatFailed, NO_VALUE } from '../../../../model/numbers.ts'
 import { shownName } from '../../../../model/words.ts'
 import { Badge, Notice } from '../../components/badge.tsx'
 import { Filters } from '../../components/filters.tsx'
@@ -65,7 +65,7 @@ const COLUMNS: Column<IncidentSummary>[] = [
   { label: 'Duration', numeric: true, cell: durationText },
   { label: 'Extra load', numeric: true, minor: true, cell: onceKnown((impact) => formatExtraLoad(impact.extraLoad)) },
   { label: 'Recovered', numeric: true, minor: true, cell: onceKnown((impact) => formatCount(impact.recovered)) },
-  { label: 'Failed', numeric: true, cell: onceKnown((impact) => formatCount(impact.failed)) },
+  { label: 'Failed', numeric: true, cell: onceKnown(formatFailed) },
 ]
 
 export function IncidentsPage(): VNode {

@@ -3,7 +3,14 @@ import { useEffect, useMemo, useState } from 'preact/hooks'
 import type { Alert } from '../../../../alerting/schema.ts'
 import type { RatesRow } from '../../../../analytics/rates/schema.ts'
 import { errorRate, LOW_QUOTA, SORT_KEYS, type SortKey } from '../../../../model/figures.ts'
-import { countOf, formatCount, formatMultiple, formatPercent, NO_VALUE } from '../../../../model/numbers.ts'
+import {
+  countOf,
+  formatCount,
+  formatFailed,
+  formatMultiple,
+  formatPercent,
+  NO_VALUE,
+} from '../../../../model/numbers.ts'
 import { SERIES_KEYS } from '../../../../model/series.ts'
 import type { Named } from '../../../../model/words.ts'
 import { Sparkline } from '../../chart/sparkline.tsx'
@@ -84,7 +91,7 @@ function columnsFor(range: Range, alertOn: AlertFinder): Column<Row>[] {
     figure('Amplification', 'amplification', (row) => row.amplification, formatMultiple),
     figure('Calls', 'calls', (row) => row.calls),
     figure('Recovered', 'recovered', (row) => row.recovered),
-    figure('Failed', 'failed', (row) => row.failed, formatCount, false),
+    { ...figure('Failed', 'failed', (row) => row.failed, formatCount, false), cell: formatFailed },
     {
       label: 'Lowest quota',
       numeric: true,
