@@ -1,5 +1,5 @@
 import { STOP_REASONS } from '@retrylens/sdk/attributes'
-import { unfinished } from '../../model/figures.ts'
+import { errorRate, retryRate, unfinished } from '../../model/figures.ts'
 import { ratio } from '../../model/numbers.ts'
 import type { Range } from '../../model/range.ts'
 import { toRfc3339 } from '../../model/time.ts'
@@ -30,7 +30,7 @@ export async function readImpact(
   const sum = (count: Count): number => total.sum(count, first, end)
   const [attempts, retries] = [sum('attempts'), sum('retries')]
   const calls = attempts - retries
-  let peakRetryRate = ratio(retries, attempts)
+  let peakRetryRate = retryRate({ retries, attempts })
   for (let slot = first; slot < end; slot++) {
     const inSlot = total.sum('attempts', slot, slot + 1)
     if (inSlot >= PEAK_ATTEMPTS)
@@ -64,8 +64,8 @@ export function chartOf(total: TimeSeries): Chart {
       retries,
       errors,
       failed: sum('failed'),
-      retryRate: ratio(retries, attempts),
-      errorRate: ratio(errors, attempts),
+      retryRate: retryRate({ retries, attempts }),
+      errorRate: errorRate({ errors, attempts }),
     }
   })
   return { stepMs, points }

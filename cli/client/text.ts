@@ -52,7 +52,7 @@ export function wrap(text: string, indent: string): string[] {
 }
 
 /** An RFC 3339 time in UTC, to the second. */
-export function moment(time: string): string {
+export function utcTime(time: string): string {
   return time.replace(/\.\d+Z$/, 'Z')
 }
 

@@ -3,7 +3,7 @@ import type { Alert } from '../../alerting/schema.ts'
 import { signalOf } from '../../alerting/signals/index.ts'
 import { NO_VALUE } from '../../model/numbers.ts'
 import { listCommand } from '../client/list.ts'
-import { type Column, moment, seriesLabel } from '../client/text.ts'
+import { type Column, seriesLabel, utcTime } from '../client/text.ts'
 
 const HELP = `Examples:
   retrylens alerts --state firing
@@ -23,7 +23,7 @@ const COLUMNS: Column<Alert>[] = [
   { title: 'WHERE', cell: seriesLabel },
   { title: 'WORST', cell: (alert) => signalOf(alert.signal).format(alert.worstValue), right: true },
   { title: 'THRESHOLD', cell: (alert) => signalOf(alert.signal).format(alert.threshold), right: true },
-  { title: 'SINCE', cell: (alert) => moment(alert.startsAt) },
+  { title: 'SINCE', cell: (alert) => utcTime(alert.startsAt) },
   { title: 'INCIDENT', cell: (alert) => alert.incidentId ?? NO_VALUE },
 ]
 

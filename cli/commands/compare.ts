@@ -10,7 +10,7 @@ import { countOf, type Formatter, formatCount, formatPercent } from '../../model
 import { shownName } from '../../model/words.ts'
 import { getJson } from '../client/api.ts'
 import { type ClientOptions, clientCommand, reporting, show } from '../client/command.ts'
-import { type Column, moment, table, wrap } from '../client/text.ts'
+import { type Column, table, utcTime, wrap } from '../client/text.ts'
 import { findingLines, gapLines } from '../views/findings.ts'
 
 const HELP = `Example:
@@ -62,6 +62,6 @@ function view({ from, to, verdict, summary, rows, newFindings, reviewed }: Compa
     ...newFindings.flatMap(findingLines),
     ...gapLines(reviewed.gaps),
     ...wrap(`${verdict.toUpperCase()}: ${summary}`, ''),
-    `${moment(from)} to ${moment(to)}.`,
+    `${utcTime(from)} to ${utcTime(to)}.`,
   ]
 }

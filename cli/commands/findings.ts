@@ -14,7 +14,7 @@ import {
   withScope,
   withVersion,
 } from '../client/command.ts'
-import { moment } from '../client/text.ts'
+import { utcTime } from '../client/text.ts'
 import { findingLines, gapLines } from '../views/findings.ts'
 
 const HELP = `Examples:
@@ -56,6 +56,6 @@ function view({ from, to, findings, muted, reviewed }: FindingsResponse): string
   return [
     ...findings.flatMap(findingLines),
     ...gapLines(reviewed.gaps),
-    `${found} in ${countOf(reviewed.attempts, 'attempt')}${sample}, ${moment(from)} to ${moment(to)}.${hidden}`,
+    `${found} in ${countOf(reviewed.attempts, 'attempt')}${sample}, ${utcTime(from)} to ${utcTime(to)}.${hidden}`,
   ]
 }

@@ -3,7 +3,7 @@ import { durationOf } from '../../analytics/incidents/duration.ts'
 import type { IncidentSummary } from '../../analytics/incidents/schema.ts'
 import { formatElapsed, formatFailed, NO_VALUE } from '../../model/numbers.ts'
 import { listCommand } from '../client/list.ts'
-import { type Column, moment } from '../client/text.ts'
+import { type Column, utcTime } from '../client/text.ts'
 
 const HELP = `Examples:
   retrylens incidents --state open
@@ -15,7 +15,7 @@ const COLUMNS: Column<IncidentSummary>[] = [
   { title: 'ID', cell: ({ id }) => id },
   { title: 'STATE', cell: ({ state, past }) => (past ? `${state}, found late` : state) },
   { title: 'SEVERITY', cell: ({ severity }) => severity },
-  { title: 'BEGAN', cell: ({ startsAt }) => moment(startsAt) },
+  { title: 'BEGAN', cell: ({ startsAt }) => utcTime(startsAt) },
   {
     title: 'LASTED',
     cell: (incident) => {

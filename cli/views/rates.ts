@@ -2,7 +2,7 @@ import type { Rates } from '../../analytics/rates/schema.ts'
 import { formatCount, formatFailed, formatMultiple, formatPercent } from '../../model/numbers.ts'
 import { GROUP_KEYS } from '../../model/series.ts'
 import { shownName } from '../../model/words.ts'
-import { type Column, moment, table } from '../client/text.ts'
+import { type Column, table, utcTime } from '../client/text.ts'
 
 type Row = Rates['rows'][number]
 
@@ -17,9 +17,9 @@ const FIGURES: Column<Row>[] = [
 ]
 
 export function ratesView({ from, to, rows, total }: Rates): string[] {
-  const range = `${moment(from)} to ${moment(to)}`
+  const range = `${utcTime(from)} to ${utcTime(to)}`
   if (rows.every((row) => row.attempts === 0)) return [`No attempts from ${range}.`]
-  const time: Column<Row>[] = rows[0]?.time ? [{ title: 'TIME', cell: (row) => moment(row.time ?? '') }] : []
+  const time: Column<Row>[] = rows[0]?.time ? [{ title: 'TIME', cell: (row) => utcTime(row.time ?? '') }] : []
   const names = GROUP_KEYS.filter((key) => rows.some((row) => row[key])).map(
     (key): Column<Row> => ({ title: key.toUpperCase(), cell: (row) => shownName(row[key] ?? '') }),
   )

@@ -45,10 +45,10 @@ export async function readRelatedCalls(db: Database, query: RelatedQuery, leads:
   const asked = new Set<string>()
   let wanted: Pick<Lead, 'kind' | 'id'>[] = leads
   for (let depth = 0; depth < MAX_DEPTH && wanted.length > 0; depth++) {
-    const fresh = wanted.filter(({ kind, id }) => !asked.has(kind + id) && asked.add(kind + id))
+    const unasked = wanted.filter(({ kind, id }) => !asked.has(kind + id) && asked.add(kind + id))
     wanted = []
-    for (let at = 0; at < fresh.length; at += LEADS_PER_QUERY) {
-      for (const call of await readNodes(db, query, fresh.slice(at, at + LEADS_PER_QUERY))) {
+    for (let at = 0; at < unasked.length; at += LEADS_PER_QUERY) {
+      for (const call of await readNodes(db, query, unasked.slice(at, at + LEADS_PER_QUERY))) {
         const key = JSON.stringify([seriesKey(call), call.id, call.trace, call.ends.at(-1)])
         if (call.starts.length > (found.get(key)?.starts.length ?? 0)) found.set(key, call)
         if (call.parent) wanted.push({ kind: 'parent', id: call.parent })

@@ -4,10 +4,6 @@ import { link } from '../state/url.ts'
 import { filterOf } from '../state/view.ts'
 import { Icon } from './icon.tsx'
 
-export function seriesKey({ environment, service, dependency, operation }: Named): string {
-  return JSON.stringify([environment, service, dependency, operation])
-}
-
 export function EdgeName({ of }: { of: Named }): VNode {
   return (
     <span class="series-name">

@@ -2,7 +2,7 @@ import type { ComponentChildren, VNode } from 'preact'
 import { useEffect } from 'preact/hooks'
 import { Notice } from '../components/badge.tsx'
 import { Time } from '../components/time.tsx'
-import { parseMoment, type Range } from '../state/range.ts'
+import { parseTime, type Range } from '../state/range.ts'
 import { useService } from '../state/service.ts'
 import { link } from '../state/url.ts'
 import { TimePicker, ZoneAndRefresh } from './time-picker.tsx'
@@ -29,7 +29,7 @@ export function useTitle(title: string): void {
 
 function AttemptsReach({ range }: { range: Range }): VNode | null {
   const from = useService().status?.attemptsFrom
-  if (!from || parseMoment(range.from, 'utc') >= Date.parse(from)) return null
+  if (!from || parseTime(range.from, 'utc') >= Date.parse(from)) return null
   return (
     <Notice tone="warning">
       Single attempts are only kept from <Time at={from} />. Before that, this page has no calls, errors, findings or

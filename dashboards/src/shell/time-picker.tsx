@@ -6,10 +6,10 @@ import { Icon, IconButton } from '../components/icon.tsx'
 import { zoneName } from '../format/time.ts'
 import {
   describeRange,
-  editableMoment,
+  editableTime,
   moveRange,
-  parseMoment,
   parseRange,
+  parseTime,
   type Range,
   TIME_EXAMPLES,
 } from '../state/range.ts'
@@ -34,11 +34,11 @@ function CustomRange({ range, onPick }: { range: Range; onPick(range: Range): vo
     else if (start >= end) setError('From must be earlier than To.')
     else onPick({ from: forUrl(from, start), to: forUrl(from.split(' to ')[1] ?? to, end) })
   }
-  const zoneAt = (end: string): string => zoneName(zone, parseMoment(end, 'utc') || Date.now())
+  const zoneAt = (end: string): string => zoneName(zone, parseTime(end, 'utc') || Date.now())
   return (
     <Form class="stack tight" onSubmit={apply}>
-      <Field label={`From (${zoneAt(range.from)})`} name="from" defaultValue={editableMoment(range.from, zone)} />
-      <Field label={`To (${zoneAt(range.to)})`} name="to" defaultValue={editableMoment(range.to, zone)} />
+      <Field label={`From (${zoneAt(range.from)})`} name="from" defaultValue={editableTime(range.from, zone)} />
+      <Field label={`To (${zoneAt(range.to)})`} name="to" defaultValue={editableTime(range.to, zone)} />
       {error && <Notice tone="critical">{error}</Notice>}
       <button type="submit" class="primary">
         Apply

@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { afterEach, expect, test, vi } from 'vitest'
 import { formatTime, zoneName } from '../format/time.ts'
-import { absoluteRange, describeRange, moveRange, parseMoment, parseRange } from './range.ts'
+import { absoluteRange, describeRange, moveRange, parseRange, parseTime } from './range.ts'
 
 const NOW = Date.parse('2027-01-31T14:30:00Z')
 
@@ -21,7 +21,7 @@ test.each([
   ['01/02/2027', Number.NaN],
   ['yesterday', Number.NaN],
 ])('reads %s', (text, moment) => {
-  expect(parseMoment(text, 'utc', NOW)).toBe(moment)
+  expect(parseTime(text, 'utc', NOW)).toBe(moment)
 })
 
 test('a time that is shown can be typed back, in either zone', () => {
@@ -29,7 +29,7 @@ test('a time that is shown can be typed back, in either zone', () => {
   expect(formatTime(NOW, 'local')).toBe('2027-01-31 20:00:00')
   fc.assert(
     fc.property(fc.integer({ min: 1e9, max: 4e9 }), fc.constantFrom('local', 'utc'), (seconds, zone) => {
-      expect(parseMoment(formatTime(seconds * 1000, zone), zone)).toBe(seconds * 1000)
+      expect(parseTime(formatTime(seconds * 1000, zone), zone)).toBe(seconds * 1000)
     }),
     { seed: 1 },
   )

@@ -17,7 +17,7 @@ const WITH_ZONE = /^\d{4}-\d\d-\d\d[ T][\d:.]+(Z|[+-]\d\d:\d\d)$/i
 const BUCKET_MS = 10_000
 
 /** Epoch milliseconds, or NaN. A time typed without a zone is read in `zone`. */
-export function parseMoment(typed: string, zone: Zone, now = Date.now()): number {
+export function parseTime(typed: string, zone: Zone, now = Date.now()): number {
   const text = typed.trim()
   // A short number is more likely the start of a date than a time in 1970.
   const exact = parseRelative(text, now) ?? (/^\d{9}/.test(text) ? parseEpoch(text) : undefined)
@@ -40,7 +40,7 @@ export function parseRange(typed: Range, zone: Zone, now = Date.now()): [from: n
     const [, rest = '', named] = /^(.*?)(?: ([A-Z]{3,4}(?:[+-][\d:]+)?))?$/.exec(text.trim()) ?? []
     const own = named === 'UTC' ? 'utc' : named ? 'local' : zone
     const full = CLOCK.test(rest) ? `${formatTime(day, own).slice(0, 10)} ${rest.replace(/^\d:/, '0$&')}` : rest
-    const moment = parseMoment(full, own, now)
+    const moment = parseTime(full, own, now)
     return named && !Number.isNaN(moment) && named !== zoneName(own, moment) ? Number.NaN : moment
   }
   const today = read(fromText, now)
@@ -59,8 +59,8 @@ export function absoluteRange(from: number, to: number): Range {
 
 /** Moves each end by a multiple of the range's length, and never past the present. */
 export function moveRange(range: Range, fromBy: number, toBy: number, now = Date.now()): Range {
-  const from = parseMoment(range.from, 'utc', now)
-  const to = parseMoment(range.to, 'utc', now)
+  const from = parseTime(range.from, 'utc', now)
+  const to = parseTime(range.to, 'utc', now)
   if (!(from < to)) return DEFAULT_RANGE
   const [start, end] = [from + (to - from) * fromBy, to + (to - from) * toBy]
   if (end < now) return absoluteRange(start, end)
@@ -73,13 +73,13 @@ export function describeRange({ from, to }: Range, zone: Zone): string {
   const [, count, unit = ''] = RELATIVE.exec(from) ?? []
   const name = UNIT_NAMES[unit]
   if (to === 'now' && name) return count === '1' ? `Last ${name}` : `Last ${count} ${name}s`
-  const [start, end] = [editableMoment(from, zone), editableMoment(to, zone)]
+  const [start, end] = [editableTime(from, zone), editableTime(to, zone)]
   const sameDay = WITHOUT_ZONE.test(end) && start.slice(0, 10) === end.slice(0, 10)
   return `${start} to ${sameDay ? end.slice(11) : end}`
 }
 
 /** An end of a range as a person would type it. */
-export function editableMoment(text: string, zone: Zone): string {
-  const moment = parseMoment(text, 'utc')
+export function editableTime(text: string, zone: Zone): string {
+  const moment = parseTime(text, 'utc')
   return text.startsWith('now') || Number.isNaN(moment) ? text : formatTime(moment, zone)
 }

@@ -7,9 +7,10 @@ import {
   formatMultiple,
   formatPercent,
 } from '../../../../model/numbers.ts'
+import { seriesKey } from '../../../../model/series.ts'
 import { Advice } from '../../components/advice.tsx'
 import { Badge, SeverityBadge } from '../../components/badge.tsx'
-import { EdgeName, SeriesLink, seriesKey } from '../../components/series-name.tsx'
+import { EdgeName, SeriesLink } from '../../components/series-name.tsx'
 import { Facts } from '../../components/stats.tsx'
 import { sequenceLink } from '../../state/links.ts'
 

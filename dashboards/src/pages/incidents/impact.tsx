@@ -9,10 +9,11 @@ import {
   formatPercent,
   NO_VALUE,
 } from '../../../../model/numbers.ts'
+import { edgeKey } from '../../../../model/series.ts'
 import { shownName } from '../../../../model/words.ts'
 import { Badge, Notice } from '../../components/badge.tsx'
 import { Empty, Panel } from '../../components/panel.tsx'
-import { SeriesLink, seriesKey } from '../../components/series-name.tsx'
+import { SeriesLink } from '../../components/series-name.tsx'
 import { Stats } from '../../components/stats.tsx'
 import { usePage } from '../../components/table.tsx'
 import { Time } from '../../components/time.tsx'
@@ -88,7 +89,7 @@ export function OriginAndChain({ impact: { origin, chain, calls }, range }: { im
           const atOrigin = edge.dependency === origin?.dependency && edge.environment === origin.environment
           return (
             <li
-              key={seriesKey(edge)}
+              key={edgeKey(edge)}
               class={atOrigin ? 'critical' : 'neutral'}
               style={{ marginLeft: `${Math.min(edge.depth, 6) * 18}px` }}
             >

@@ -2,15 +2,16 @@ import type { VNode } from 'preact'
 import { durationOf } from '../../../../analytics/incidents/duration.ts'
 import type { Incident } from '../../../../analytics/incidents/schema.ts'
 import { formatCount } from '../../../../model/numbers.ts'
+import { seriesText } from '../../../../model/words.ts'
 import { Advice } from '../../components/advice.tsx'
 import { Notice } from '../../components/badge.tsx'
 import { CopyButton } from '../../components/copy.tsx'
 import { Loaded, Panel } from '../../components/panel.tsx'
-import { SeriesLink, seriesKey } from '../../components/series-name.tsx'
+import { SeriesLink } from '../../components/series-name.tsx'
 import { usePage } from '../../components/table.tsx'
 import { lasted, Time } from '../../components/time.tsx'
 import { Page } from '../../shell/page.tsx'
-import { absoluteRange, parseMoment } from '../../state/range.ts'
+import { absoluteRange, parseTime } from '../../state/range.ts'
 import { link, linkHere, usePlace } from '../../state/url.ts'
 import { type Query, useQuery } from '../../state/use-query.ts'
 import { AlertItems } from '../alerts/alert-list.tsx'
@@ -45,7 +46,7 @@ function Report({ id, query }: { id: string; query: Query<string> }): VNode {
 
 function IncidentBody({ incident }: { incident: Incident }): VNode {
   const { from = '', to = '' } = usePlace().params
-  const asked = { from: parseMoment(from, 'utc'), to: parseMoment(to, 'utc') }
+  const asked = { from: parseTime(from, 'utc'), to: parseTime(to, 'utc') }
   const zoom = asked.from < asked.to ? asked : undefined
   const onset = Date.parse(incident.startsAt)
   const during = { from: onset, to: onset + (durationOf(incident) ?? Date.now() - onset) }
@@ -84,7 +85,7 @@ function IncidentBody({ incident }: { incident: Incident }): VNode {
         <Panel title="What made it worse">
           <ul class="items">
             {incident.findings.map((finding) => (
-              <li key={finding.kind + seriesKey(finding)} class="stack tight">
+              <li key={finding.kind + seriesText(finding)} class="stack tight">
                 <SeriesLink of={{ environment: incident.environment, ...finding }} range={range} />
                 <p>{finding.summary}</p>
                 <Advice text={finding.advice} />

@@ -7,7 +7,7 @@ import { Empty, Panel } from '../../components/panel.tsx'
 import { Time } from '../../components/time.tsx'
 import { zoneName } from '../../format/time.ts'
 import { callApi } from '../../state/api.ts'
-import { parseMoment, TIME_EXAMPLES } from '../../state/range.ts'
+import { parseTime, TIME_EXAMPLES } from '../../state/range.ts'
 import { useService } from '../../state/service.ts'
 import { useAction } from '../../state/use-action.ts'
 import { useZone } from '../../state/view.ts'
@@ -19,7 +19,7 @@ export function Notes({ incident }: { incident: Incident }): VNode {
   const path = `/incidents/${encodeURIComponent(incident.id)}/notes`
   const add = ({ text = '', author, time }: FormValues, form: HTMLFormElement): void =>
     void action.run(async () => {
-      const at = time === undefined ? undefined : parseMoment(time, zone)
+      const at = time === undefined ? undefined : parseTime(time, zone)
       if (Number.isNaN(at)) throw new Error(`When is not a time. ${TIME_EXAMPLES}`)
       const body: NewNote = { text, author, time: at === undefined ? undefined : new Date(at).toISOString() }
       await callApi(path, { method: 'POST', body })

@@ -11,22 +11,21 @@ import {
   formatPercent,
   NO_VALUE,
 } from '../../../../model/numbers.ts'
-import { SERIES_KEYS } from '../../../../model/series.ts'
-import type { Named } from '../../../../model/words.ts'
+import { type OperationSeries, SERIES_KEYS, seriesKey } from '../../../../model/series.ts'
 import { Sparkline } from '../../chart/sparkline.tsx'
 import { Badge } from '../../components/badge.tsx'
 import { Meter } from '../../components/bars.tsx'
 import { CsvLink } from '../../components/csv-link.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
-import { SeriesLink, seriesKey } from '../../components/series-name.tsx'
+import { SeriesLink } from '../../components/series-name.tsx'
 import { type Column, PAGE_SIZE, Table, usePageNumber, usePager } from '../../components/table.tsx'
-import { parseMoment, type Range } from '../../state/range.ts'
+import { parseTime, type Range } from '../../state/range.ts'
 import { toBuckets, useRates } from '../../state/rates.ts'
 import { setParams, usePlace } from '../../state/url.ts'
 import { filterOf, useAttemptFilter } from '../../state/view.ts'
 import { type AlertFinder, alertFinder } from './worst.ts'
 
-type Row = RatesRow & Named
+type Row = RatesRow & OperationSeries
 
 const TYPING_PAUSE_MS = 200
 const SPARKLINE_POINTS = 40
@@ -34,7 +33,7 @@ const SPARKLINE_STEPS_S = [10, 30, 60, 120, 300, 600, 1800, 3600, 3 * 3600, 6 * 
 
 /** Each visible row asks for its own, so the cost does not grow with the number of series. */
 function Trend({ row, range }: { row: Row; range: Range }): VNode {
-  const seconds = (parseMoment(range.to, 'utc') - parseMoment(range.from, 'utc')) / 1000
+  const seconds = (parseTime(range.to, 'utc') - parseTime(range.from, 'utc')) / 1000
   const step = SPARKLINE_STEPS_S.find((one) => seconds / one <= SPARKLINE_POINTS) ?? SPARKLINE_STEPS_S.at(-1) ?? 0
   const { version } = useAttemptFilter()
   const freshForMs = Math.min(step * 500, 60_000)

@@ -6,13 +6,13 @@ import { MINUTE_MS } from '../../../../model/time.ts'
 import { Loaded } from '../../components/panel.tsx'
 import { Stats } from '../../components/stats.tsx'
 import { Time } from '../../components/time.tsx'
-import { parseMoment, type Range } from '../../state/range.ts'
+import { parseTime, type Range } from '../../state/range.ts'
 import type { Query } from '../../state/use-query.ts'
 
 /** Long ranges are counted in whole minutes or hours, which can be more than was asked for. */
 function Widened({ asked, from, to }: { asked: Range; from: string; to: string }): VNode | null {
-  const before = parseMoment(asked.from, 'utc') - Date.parse(from)
-  const after = Math.min(Date.parse(to), Date.now()) - parseMoment(asked.to, 'utc')
+  const before = parseTime(asked.from, 'utc') - Date.parse(from)
+  const after = Math.min(Date.parse(to), Date.now()) - parseTime(asked.to, 'utc')
   if (Math.max(before, after) < 2 * MINUTE_MS) return null
   return (
     <p class="hint">

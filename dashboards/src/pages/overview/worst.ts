@@ -1,8 +1,7 @@
 import type { Alert } from '../../../../alerting/schema.ts'
-import type { Named } from '../../../../model/words.ts'
-import { seriesKey } from '../../components/series-name.tsx'
+import { type Series, seriesKey } from '../../../../model/series.ts'
 
-export type AlertFinder = (series: Named) => Alert | undefined
+export type AlertFinder = (series: Series) => Alert | undefined
 
 /** Finds the most severe of `alerts` on a series. */
 export function alertFinder(alerts: Alert[]): AlertFinder {
