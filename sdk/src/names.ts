@@ -13,10 +13,9 @@ const MAX_PATH_LENGTH = 512
 
 const routes = new Routes(templateSegment, expectsName)
 
+/** `path` has no query. */
 function namesOf(host: string, method: string | undefined, path: string): RequestNames {
-  const end = path.search(/[?#]/)
-  const bare = path.slice(0, Math.min(end < 0 ? path.length : end, MAX_PATH_LENGTH))
-  return { dependency: host, operation: routes.name(host, methodName(method), bare) }
+  return { dependency: host, operation: routes.name(host, methodName(method), path.slice(0, MAX_PATH_LENGTH)) }
 }
 
 /** An optional origin, and a path that a URL parser would leave as it is. */
@@ -46,6 +45,6 @@ export function requestNames(method: string | undefined, url: string | URL, base
     // Without a host, as in `data:`, the path is content.
     return namesOf(host || 'unknown', method, host ? pathname : '')
   } catch {
-    return namesOf('unknown', method, /^\/(?!\/)/.test(`${url}`) ? `${url}` : '')
+    return namesOf('unknown', method, /^\/(?!\/)[^?#]*/.exec(`${url}`)?.[0] ?? '')
   }
 }

@@ -1,14 +1,24 @@
 /** At most this many frames of ours, and of async context, stand between a caller and the work that we wrap. */
 const OUR_FRAMES = 8
 
+/** As `Error` is under --frozen-intrinsics. */
+let isReadOnly = false
+
 /**
  * A stack keeps only its top ten frames, so ours would push out the application's. This makes room for them until
  * `restoreFrames`, which takes the result and must run before control returns to the caller.
  */
 export function allowFrames(frames = OUR_FRAMES): number | undefined {
   const limit = Error.stackTraceLimit
-  // `Error` is read-only under --frozen-intrinsics, where `Reflect.set` fails quietly.
-  return limit > 0 && Reflect.set(Error, 'stackTraceLimit', limit + frames) ? limit : undefined
+  if (isReadOnly || !(limit > 0)) return undefined
+  try {
+    // Several times faster than `Reflect.set`, which would fail quietly.
+    Error.stackTraceLimit = limit + frames
+    return limit
+  } catch {
+    isReadOnly = true
+    return undefined
+  }
 }
 
 export function restoreFrames(limit: number | undefined, frames = OUR_FRAMES): void {

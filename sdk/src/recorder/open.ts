@@ -14,6 +14,8 @@ const SWEEP_INTERVAL_MS = 10_000
 const open = shared('open attempts', () => ({
   /** Oldest first. */
   attempts: new Set<Attempt>(),
+  /** Newer than those. Most responses end before the next one begins, and so never have to enter the set. */
+  arriving: undefined as Attempt | undefined,
   unreported: new Set<Attempt>(),
   sweep: undefined as NodeJS.Timeout | undefined,
   /** Called before a flush, to give up on failures that nothing is about to retry. */
@@ -22,22 +24,48 @@ const open = shared('open attempts', () => ({
 
 export const { settlers } = open
 
+function startSweeping(): void {
+  open.sweep ??= real.detached(() => real.setInterval(sweep, SWEEP_INTERVAL_MS).unref())
+}
+
+function makeRoom(): void {
+  if (open.attempts.size > MAX_OPEN) abandonWhile(() => open.attempts.size > MAX_OPEN * 0.9)
+}
+
+/** Moves the arriving response in among the other open attempts. */
+function fileArriving(): void {
+  const { arriving } = open
+  open.arriving = undefined
+  if (arriving) open.attempts.add(arriving)
+}
+
+/** `keepOpen`, for a request whose good response has begun to arrive. */
+export function keepOpenForBody(attempt: Attempt): void {
+  if (!state.sink) return
+  fileArriving()
+  makeRoom()
+  open.arriving = attempt
+  startSweeping()
+}
+
 export function keepOpen(attempt: Attempt): void {
   const { sink } = state
   if (!sink) return
+  fileArriving()
   const isNew = !open.attempts.has(attempt)
   open.attempts.add(attempt)
-  open.sweep ??= real.detached(() => real.setInterval(sweep, SWEEP_INTERVAL_MS).unref())
+  startSweeping()
   if (attempt.failure && !attempt.reported) {
     if (sink.holds) {
       open.unreported.add(attempt)
       sink.wake()
     } else emitProvisional(attempt)
   }
-  if (isNew && open.attempts.size > MAX_OPEN) abandonWhile(() => open.attempts.size > MAX_OPEN * 0.9)
+  if (isNew) makeRoom()
 }
 
 export function close(attempt: Attempt): void {
+  if (open.arriving === attempt) open.arriving = undefined
   if (open.attempts.size > 0 && open.attempts.delete(attempt)) open.unreported.delete(attempt)
 }
 
@@ -49,6 +77,7 @@ function acceptResponse(attempt: Attempt): void {
 }
 
 function abandonWhile(isDue: (attempt: Attempt) => boolean): void {
+  fileArriving()
   for (const attempt of open.attempts) {
     if (!isDue(attempt)) return
     acceptResponse(attempt)
@@ -76,6 +105,7 @@ export function reportOpen(): void {
 
 /** For a flush: decides all that can be decided without cutting a call short, and reports the rest. */
 export function settleOpen(): void {
+  fileArriving()
   for (const attempt of [...open.attempts]) acceptResponse(attempt)
   for (const settle of settlers) settle()
   reportOpen()

@@ -1,3 +1,5 @@
+import type { SentRequest } from './sent.ts'
+
 /** What a request's own headers say of its place in a call. */
 export interface Declared {
   /** The same on every attempt of the call, and on no other. */
@@ -24,11 +26,16 @@ export function declaredBy(headers: Map<string, string>): Declared {
   }
 }
 
-const DECLARING = /^(?:amz-sdk-request|x-stainless-retry-count|grpc-previous-rpc-attempts|x-goog-api-client)$/i
+const DECLARING = '(?:amz-sdk-request|x-stainless-retry-count|grpc-previous-rpc-attempts|x-goog-api-client)'
+const DECLARING_NAME = new RegExp(`^${DECLARING}$`, 'i')
+const DECLARING_LINE = new RegExp(`\\n${DECLARING}:`, 'i')
 
 /** A quick look, which spares most healthy requests the reading of their headers. */
-export function mayDeclare(headers: unknown[] | Record<string, unknown>): boolean {
+export function mayDeclare(request: SentRequest): boolean {
+  const head = request.head?.()
+  if (head) return DECLARING_LINE.test(head)
+  const headers = request.headers()
   const [names, step] = Array.isArray(headers) ? [headers, 2] : [Object.keys(headers), 1]
-  for (let at = 0; at < names.length; at += step) if (DECLARING.test(names[at] as string)) return true
+  for (let at = 0; at < names.length; at += step) if (DECLARING_NAME.test(names[at] as string)) return true
   return false
 }

@@ -3,7 +3,7 @@ import { classifyAbort, classifyError, classifyStatus, type HeadersLike, readHea
 import { requestNames } from '../names.ts'
 import { real } from '../real.ts'
 import { activeAttempt, beginCall, type Failure } from '../recorder/index.ts'
-import { keepOpen } from '../recorder/open.ts'
+import { keepOpenForBody } from '../recorder/open.ts'
 import { activeContext, registry, SUPPRESS_TRACING } from '../recorder/otel.ts'
 import { state } from '../recorder/state.ts'
 import { watchesRequests } from '../settings.ts'
@@ -42,7 +42,7 @@ export class Exchange {
     if (status >= 400) tracked.fail(classifyStatus(status, headers))
     else if (attempt.running) {
       attempt.statusCode = status
-      keepOpen(attempt)
+      keepOpenForBody(attempt)
       const location = isRedirect(status) ? readHeader(headers, 'location') : undefined
       if (location && redirects.expect(this.request, location, tracked.scope, tracked, (each) => each.succeed())) {
         attempt.stop()

@@ -23,13 +23,16 @@ function originOf(request: ClientRequest, port: unknown): string {
   return `${request.protocol}//${header.startsWith(`${host}:`) ? header : host}`
 }
 
+function headOf(request: ClientRequest): string | undefined {
+  const { _header: text } = request as { _header?: unknown }
+  return typeof text === 'string' ? text : undefined
+}
+
 /** Headers that were given as a list exist only as the text that is sent. */
 function headersOf(request: ClientRequest): unknown[] | Record<string, unknown> {
   const headers = request.getHeaders()
-  const text: unknown = 'host' in headers ? undefined : Reflect.get(request, '_header')
-  return typeof text === 'string'
-    ? [...text.matchAll(/\n([^:\r]+): ([^\r]*)/g)].flatMap((line) => line.slice(1))
-    : headers
+  const text = 'host' in headers ? undefined : headOf(request)
+  return text ? [...text.matchAll(/\n([^:\r]+): ([^\r]*)/g)].flatMap((line) => line.slice(1)) : headers
 }
 
 /** A request begins when it asks its agent for a socket, or with an agent of another kind, when it is first written to. */
@@ -42,6 +45,7 @@ function watch(request: ClientRequest, port?: unknown): Watched {
       origin: originOf(request, port),
       path,
       headers: () => headersOf(request),
+      head: () => headOf(request),
       content: undefined,
     }
     found = { sent, exchange: request.hasHeader('upgrade') ? undefined : beginExchange(sent) }

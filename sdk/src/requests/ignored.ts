@@ -1,5 +1,5 @@
 import { readHeader } from '../classify/index.ts'
-import { listOf, setting } from '../settings.ts'
+import { listOf, requestSetting } from '../settings.ts'
 import type { SentRequest } from './sent.ts'
 
 /** Link-local addresses, and the other places where AWS, Google, Azure and Alibaba answer a machine about itself. */
@@ -46,4 +46,4 @@ export function hostMatcher(text: string): (host: string) => boolean {
     matcher.test(host) || (!/:\d+$/.test(host) && (matcher.test(`${host}:443`) || matcher.test(`${host}:80`)))
 }
 
-export const ignoredHosts = setting('RETRYLENS_IGNORE_HOSTS', hostMatcher)
+export const ignoredHosts = requestSetting('RETRYLENS_IGNORE_HOSTS', hostMatcher)

@@ -8,6 +8,7 @@ import type { SentRequest } from './sent.ts'
 
 const MAX_URLS = 2000
 const MAX_TIMES = 256
+const MAX_HASHED = 512
 /** Timers count whole milliseconds, so one can fire a little before its time. */
 const EARLY_MS = 1.5
 const LATE_MS = 15
@@ -17,20 +18,31 @@ const MIN_ROUNDS = 3
 
 /** When one URL was asked for, other than after its own failure, and when it succeeded at the first try. */
 export class History {
-  readonly starts: number[] = []
-  readonly successes: number[] = []
+  starts: number[] | undefined = undefined
+  successes: number[] | undefined = undefined
 }
 
-export function note(times: number[], time: number): void {
+/** Adds a time. Most URLs get only one, and an empty array that is pushed to takes room for seventeen. */
+export function withTime(times: number[] | undefined, time: number): number[] {
+  if (!times) return [time]
   if (times.push(time) >= 2 * MAX_TIMES) times.splice(0, MAX_TIMES)
+  return times
+}
+
+/** FNV-1a, over the start of a text. */
+function hashOf(text: string, seed: number): number {
+  let hash = seed
+  const end = Math.min(text.length, MAX_HASHED)
+  for (let at = 0; at < end; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193)
+  return hash
 }
 
 /** URLs that are asked for only once come and go, and must not push out those that repeat. */
 class Histories {
-  private readonly once = new Map<string, History>()
-  private readonly repeated = new Map<string, History>()
+  private readonly once = new Map<number, History>()
+  private readonly repeated = new Map<number, History>()
 
-  of(url: string): History {
+  of(url: number): History {
     const known = this.repeated.get(url)
     if (known) return known
     const second = this.once.get(url)
@@ -53,7 +65,8 @@ export function historyOf({ method, origin, path }: SentRequest, inbound: Inboun
     histories = new Histories()
     ofInbound.set(inbound as Inbound, histories)
   }
-  return histories.of(`${method}${origin}${path.length > 512 ? path.slice(0, 512) : path}`)
+  // A number is much cheaper to look up and to keep than a new text. At most one URL in a million meets another's.
+  return histories.of(hashOf(path, hashOf(origin, hashOf(method, 0))))
 }
 
 /** How many of `successes` were each followed by a start of its own, between `from` and `to` ms later. */
@@ -80,7 +93,7 @@ export interface Repeat {
 
 /** Whether the failed request had itself followed a success by the same pause, as requests for this URL mostly do. */
 export function isPoll(
-  { starts, successes: all }: History,
+  { starts = [], successes: all = [] }: History,
   { startedAt, setMs, measuredMs, hasBody }: Repeat,
 ): boolean {
   const from = Math.max(0, Math.min(setMs, measuredMs) - EARLY_MS)

@@ -9,6 +9,8 @@ export interface SentRequest {
   path: string
   /** Names and values in turn, or an object. Asked for late, since they can be set until the request leaves. */
   headers(): unknown[] | Record<string, unknown>
+  /** The request line and the headers as they were sent, where the transport has that text at hand. */
+  head?(): string | undefined
   /** Undefined without a body. */
   content: Content | undefined
 }

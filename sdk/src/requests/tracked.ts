@@ -4,7 +4,7 @@ import { type Attempt, currentScope, type Failure, type Scope } from '../recorde
 import { type Cause, causeAfter, currentCause } from './causes.ts'
 import { type Declared, declaredBy, mayDeclare } from './declared.ts'
 import { anyFailures, type Description, FailedRequest, failuresUnder } from './failures.ts'
-import { type History, historyOf, note } from './polls.ts'
+import { type History, historyOf, withTime } from './polls.ts'
 import { habitOf, isRoutine } from './routine.ts'
 import { likenessOf } from './sameness.ts'
 import { headerMap, placeOf, type SentRequest } from './sent.ts'
@@ -44,7 +44,7 @@ export class Tracked {
     this.history = attempt.silent ? undefined : historyOf(request, scope.inbound)
     const alike = cause && failuresUnder(placeOf(request))
     const followsFailure = alike && cause.leads.some((lead) => alike.has(lead as FailedRequest))
-    if (this.history && !followsFailure) note(this.history.starts, attempt.startedAt)
+    if (this.history && !followsFailure) this.history.starts = withTime(this.history.starts, attempt.startedAt)
     this.awaitedBy = cause?.leads.filter(
       (lead): lead is FailedRequest => lead instanceof FailedRequest && lead.requestBegun(),
     )
@@ -55,7 +55,7 @@ export class Tracked {
     if (this.identified) return
     this.identified = true
     const { attempt, request, history, cause } = this
-    if (attempt.heldBy || mayDeclare(request.headers())) this.readHeaders()
+    if (attempt.heldBy || mayDeclare(request)) this.readHeaders()
     if (history && anyFailures() && failuresUnder(placeOf(request))) {
       const { previous, polledEveryMs } = continueCall({ attempt, description: this.describe(), cause, history }) ?? {}
       this.polledEveryMs = polledEveryMs
@@ -77,7 +77,7 @@ export class Tracked {
     const isFirstTry = attempt.number === 1 && ((attempt.heldBy ?? attempt.mergedInto)?.number ?? 1) === 1
     attempt.succeed(attempt.statusCode)
     attempt.call.end()
-    if (history && isFirstTry) note(history.successes, attempt.endedAt ?? 0)
+    if (history && isFirstTry) history.successes = withTime(history.successes, attempt.endedAt ?? 0)
   }
 
   fail(failure: Failure, cancelled = false): void {

@@ -158,7 +158,9 @@ const LISTENERS = Object.entries<(event: Event) => void>({
 const noteIntent = guarded((input: unknown, init: (RequestInit & { dispatcher?: unknown }) | undefined) => {
   const content = init?.body == null ? undefined : Content.of(init.body)
   const signal = init?.signal ?? (typeof input === 'object' ? (input as globalThis.Request | null)?.signal : undefined)
-  intent = { ...currentSender(), content, signal }
+  const { scope, cause } = currentSender()
+  // Spelled out: on Node 20, adding fields to a spread object takes V8's slow path every time.
+  intent = { scope, cause, content, signal, exchange: undefined }
   watchDispatchers(init?.dispatcher)
 })
 
