@@ -2,10 +2,14 @@ import { comparisonOf, mean, measure, type Plan, type Program, QUICK_PLAN } from
 import { REGISTER, type Upstream } from './upstream.ts'
 
 const CLIENTS = ['fetch', 'node:http']
-const PLAN: Plan = { pairs: 5, warmUpMs: 4000, measureMs: 2000 }
+const PLAN: Plan = { pairs: 4, warmUpMs: 3500, measureMs: 1200 }
 const INSTRUMENTATION = ['--import', './http-instrumentation.mjs']
 
-export async function bareRequests({ url, childOptions }: Upstream, quick: boolean, plan = PLAN): Promise<void> {
+export async function bareRequests(
+  { url, childOptions, exports }: Upstream,
+  quick: boolean,
+  plan = PLAN,
+): Promise<void> {
   const { OTEL_TRACES_SAMPLER: _, ...defaults } = childOptions.env
   const rows: Record<string, object> = {}
   for (const client of quick ? CLIENTS.slice(0, 1) : CLIENTS) {
@@ -18,7 +22,10 @@ export async function bareRequests({ url, childOptions }: Upstream, quick: boole
     })
     const exporting = program(INSTRUMENTATION, { SPANS_URL: `${url}/v1/traces` })
     const programs = [program([]), program(REGISTER), exporting, program(INSTRUMENTATION)]
+    Object.assign(exports, { ours: 0, theirs: 0 })
     const rounds = await measure(programs, quick ? QUICK_PLAN : plan)
+    // A quick run may end before the first export is due.
+    if (!quick && !(exports.ours && exports.theirs)) throw new Error('This is not a fair run: a side exported nothing.')
     const added = (round: number[], index: number): number => (round[index] ?? Number.NaN) - (round[0] ?? Number.NaN)
     const against = (index: number): string => {
       const pairs = rounds.map((round) => ({ ours: added(round, 1), baseline: added(round, index) }))

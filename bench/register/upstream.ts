@@ -10,13 +10,18 @@ export interface Upstream {
   url: string
   /** How to start a process that talks to this server and to no other. */
   childOptions: { cwd: string; env: Record<string, string> }
+  /** How many exports have come from each side. */
+  exports: { ours: number; theirs: number }
   close(): void
 }
 
 /** A loopback server that is both what the clients call and the collector. */
 export async function startUpstream(): Promise<Upstream> {
+  const exports = { ours: 0, theirs: 0 }
   const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
-    const body = request.url === '/v1/traces' ? '{}' : ANSWER
+    const isExport = request.url === '/v1/traces'
+    if (isExport) exports[request.headers['x-retrylens-sent-at'] ? 'ours' : 'theirs']++
+    const body = isExport ? '{}' : ANSWER
     request.resume().on('end', () => response.setHeader('content-type', 'application/json').end(body))
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
@@ -28,5 +33,5 @@ export async function startUpstream(): Promise<Upstream> {
     METADATA_SERVER_DETECTION: 'none',
   }
   const cwd = fileURLToPath(new URL('.', import.meta.url))
-  return { url, childOptions: { cwd, env }, close: () => void server.close() }
+  return { url, childOptions: { cwd, env }, exports, close: () => void server.close() }
 }
