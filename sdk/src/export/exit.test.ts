@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { closedEndpoint, runProgram, serveForTest, sinkForTest } from '../../test/program.ts'
+import { closedEndpoint, projectForTest, runProgram, serveForTest, sinkForTest } from '../../test/program.ts'
 
 const prelude = `
   import { observe } from '@retrylens/sdk'
@@ -46,6 +46,19 @@ test.each([
   const result = await run(sink.endpoint, `start(); calls(1500); backOff(); setInterval(() => {}, 1000); ${ending}`)
   expect(result).toMatchObject({ code, stderr: code === 1 ? expect.stringContaining('Error: fatal') : '' })
   await expect.poll(() => sink.figures().attempts).toBe(1501)
+})
+
+test('a process whose folder has been deleted, where Node starts no thread, still sends', async () => {
+  const sink = await sinkForTest()
+  const source = `import fs from 'node:fs'
+    start()
+    process.chdir(${JSON.stringify(projectForTest({}))})
+    fs.rmSync(process.cwd(), { recursive: true })
+    calls(3)
+    await start().flush()
+    calls(2)`
+  expect(await run(sink.endpoint, source)).toMatchObject({ code: 0, stderr: '' })
+  expect(sink.figures().attempts).toBe(5)
 })
 
 test("what the application's own exit handler records is sent too", async () => {

@@ -51,5 +51,17 @@ function lingerAtEnd(outlet: Outlet): () => void {
 }
 
 /** Sends what is left when the thread ends. Returns how to stop. */
-export const flushAtExit = (outlet: Outlet): (() => void) =>
-  outlet.transport.canBlock ? blockAtExit(outlet) : lingerAtEnd(outlet)
+export function flushAtExit(outlet: Outlet): () => void {
+  const { transport } = outlet
+  if (!transport.canBlock) return lingerAtEnd(outlet)
+  const stopBlocking = blockAtExit(outlet)
+  let stopLingering: (() => void) | undefined
+  transport.onFallback = () => {
+    stopLingering ??= lingerAtEnd(outlet)
+  }
+  return () => {
+    transport.onFallback = undefined
+    stopLingering?.()
+    stopBlocking()
+  }
+}

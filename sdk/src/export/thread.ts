@@ -1,3 +1,4 @@
+import { realpathSync } from 'node:fs'
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from 'node:worker_threads'
 import { real } from '../real.ts'
 import { reasonOf } from '../recorder/warn.ts'
@@ -27,36 +28,52 @@ function unobserved<T>(work: () => T): T {
   }
 }
 
+/** A thread dies as it starts if the working directory is gone, as an old release's is after a deploy. */
+function isFolderGone(): boolean {
+  try {
+    // `process.cwd()` would answer from its cache.
+    realpathSync.native('.')
+    return false
+  } catch (fault) {
+    return (fault as NodeJS.ErrnoException).code === 'ENOENT'
+  }
+}
+
 /**
  * Sends from a worker thread. That thread runs on while this one is exiting, and no mock, fake clock or tracer of the
- * application's is loaded in it.
+ * application's is loaded in it. While no thread can be started, `fallback` sends.
  */
 export class ThreadTransport implements Transport {
   readonly canBlock = true
+  onFallback: (() => void) | undefined
   private readonly program: string
+  private readonly fallback: Transport
   private readonly listeners = new Map<number, Listener>()
   /** How many messages the thread has posted. */
   private readonly posted = new Int32Array(new SharedArrayBuffer(4))
   private thread: { worker: Worker; port: MessagePort } | undefined
   private lastId = 0
 
-  constructor(program: string) {
+  constructor(program: string, fallback: Transport) {
     this.program = program
+    this.fallback = fallback
   }
 
   prepare(): void {
     try {
-      this.thread ??= unobserved(() => this.start())
+      if (!this.thread && !isFolderGone()) this.thread = unobserved(() => this.start())
     } catch {
-      // `send` tries again, and reports why it cannot.
+      // The process may be at its limit of threads.
     }
+    if (!this.thread) this.onFallback?.()
   }
 
   send(collector: Collector, batch: Batch, listener: Listener): void {
+    this.prepare()
+    if (!this.thread) return void this.fallback.send(collector, batch, listener)
     const id = ++this.lastId
     this.listeners.set(id, listener)
     try {
-      this.thread ??= unobserved(() => this.start())
       this.thread.port.postMessage({ id, collector, batch: JSON.stringify(batch) } satisfies Order)
     } catch (fault) {
       real.nextTick(() => this.receive({ id, reply: { message: reasonOf(fault) } }))
@@ -73,6 +90,7 @@ export class ThreadTransport implements Transport {
   }
 
   close(message = 'no answer'): void {
+    this.fallback.close()
     this.thread?.port.close()
     void this.thread?.worker.terminate()
     this.thread = undefined

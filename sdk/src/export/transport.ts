@@ -32,6 +32,8 @@ export interface Listener {
 export interface Transport {
   /** Whether `block` works. */
   readonly canBlock: boolean
+  /** Called whenever it has to do without its thread, and so cannot block after all. */
+  onFallback?: (() => void) | undefined
   /** Starts loading what sending needs. */
   prepare(): void
   send(collector: Collector, batch: Batch, listener: Listener): void

@@ -22,5 +22,6 @@ class SameThreadTransport extends OtlpTransport {
 export function chooseTransport(): Transport {
   const program = typeof THREAD_PROGRAM === 'string' ? THREAD_PROGRAM : undefined
   const mayStartThreads = process.permission?.has('worker') ?? true
-  return program && mayStartThreads ? new ThreadTransport(program) : new SameThreadTransport()
+  const sameThread = new SameThreadTransport()
+  return program && mayStartThreads ? new ThreadTransport(program, sameThread) : sameThread
 }
