@@ -39,7 +39,7 @@ test("the cluster's form of each statement passes the engine's parser, replicate
   const statementFor = (name) => formatted.find(({ text }) => text.includes(`EXISTS ${name} `)).text
   for (const { text } of formatted.filter(({ text }) => text !== 'DROP VIEW IF EXISTS attempt_indexer ON CLUSTER main'))
     expect(text).toMatch(
-      /ON CLUSTER main .*(ENGINE = (Replicated\w+|Distributed)\(|TO \w+_local|MODIFY SETTING|ADD COLUMN)/,
+      /ON CLUSTER main .*(ENGINE = (Replicated\w+|Distributed)\(|TO \w+_local|MODIFY SETTING|ADD COLUMN|ADD INDEX)/,
     )
   expect(statementFor('attempts')).toContain(
     "Distributed('main', currentDatabase(), 'attempts_local', cityHash64(span_id))",
