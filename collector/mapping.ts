@@ -130,9 +130,11 @@ export class AttemptMapper implements SpanVisitor {
   /** The sender's times are noted even if the span is rejected, since its clock may be the reason. */
   #admits(startMs: number, durationMs: number): boolean {
     this.#sender ??= this.#addSender()
-    this.#sender.lastStart = Math.max(this.#sender.lastStart, startMs)
-    this.#sender.firstEnd = Math.min(this.#sender.firstEnd, startMs + durationMs)
-    this.#sender.lastEnd = Math.max(this.#sender.lastEnd, startMs + durationMs)
+    const sender = this.#sender
+    const endMs = startMs + durationMs
+    if (startMs > sender.lastStart) sender.lastStart = startMs
+    if (endMs < sender.firstEnd) sender.firstEnd = endMs
+    if (endMs > sender.lastEnd) sender.lastEnd = endMs
     const { from, to } = this.#window
     if (startMs >= from && startMs <= to) return true
     if (startMs > to) this.#reject('ahead', "startTimeUnixNano is more than an hour ahead; check the sender's clock")

@@ -78,25 +78,21 @@ function* regrouped(batches: Iterable<Attempt[]>): Generator<Attempt[]> {
 }
 
 function toBlock(rows: Attempt[]): Buffer {
-  const filled = <Value>(column: Column & { push(value: Value): void }, read: (row: Attempt) => Value): Column => {
-    for (const row of rows) column.push(read(row))
-    return column
-  }
   const nanoseconds = BigUint64Array.from(rows, (row) => BigInt(row.startUs) * 1000n)
   return nativeBlock(
     {
       Timestamp: { type: 'DateTime64(9)', data: () => [new Uint8Array(nanoseconds.buffer)] },
-      TraceId: filled(new Text(), (row) => row.traceId),
-      SpanId: filled(new Text(), (row) => row.spanId),
-      SpanName: filled(new Name(), (row) => row.series.operation),
-      SpanKind: filled(new Name(), () => 'Internal'),
-      ServiceName: filled(new Name(), (row) => row.series.service),
-      ResourceAttributes: filled(new Attributes(), resourcePairs),
-      ScopeName: filled(new Text(), () => '@retrylens/sdk'),
-      SpanAttributes: filled(new Attributes(), spanPairs),
-      Duration: filled(new Whole64('UInt64'), (row) => row.durationUs * 1000),
-      StatusCode: filled(new Name(), (row): string => (row.errorMessage ? 'Error' : 'Unset')),
-      StatusMessage: filled(new Text(), (row) => row.errorMessage),
+      TraceId: new Text().add(rows, (row) => row.traceId),
+      SpanId: new Text().add(rows, (row) => row.spanId),
+      SpanName: new Name().add(rows, (row) => row.series.operation),
+      SpanKind: new Name().add(rows, () => 'Internal'),
+      ServiceName: new Name().add(rows, (row) => row.series.service),
+      ResourceAttributes: new Attributes().add(rows, resourcePairs),
+      ScopeName: new Text().add(rows, () => '@retrylens/sdk'),
+      SpanAttributes: new Attributes().add(rows, spanPairs),
+      Duration: new Whole64('UInt64').add(rows, (row) => row.durationUs * 1000),
+      StatusCode: new Name().add(rows, (row) => (row.errorMessage ? 'Error' : 'Unset')),
+      StatusMessage: new Text().add(rows, (row) => row.errorMessage),
     },
     rows.length,
   )
@@ -109,13 +105,13 @@ class Attributes implements Column {
   readonly #values = new Text()
   #count = 0
 
-  push(pairs: Pair[]): void {
-    for (const [key, value] of pairs) {
-      this.#keys.push(key)
-      this.#values.push(String(value))
-    }
-    this.#count += pairs.length
-    this.#ends.push(this.#count)
+  add(rows: Attempt[], pairsOf: (row: Attempt) => Pair[]): this {
+    const lists = rows.map(pairsOf)
+    const pairs = lists.flat()
+    this.#keys.add(pairs, ([key]) => key)
+    this.#values.add(pairs, ([, value]) => String(value))
+    this.#ends.add(lists, ({ length }) => (this.#count += length))
+    return this
   }
 
   /** The keys' version word comes first, then each row's end, the keys and the values. */

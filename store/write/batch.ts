@@ -1,7 +1,19 @@
 import { BUCKET_MS, ERROR_CLASSES, OUTCOMES, STOP_REASONS } from '@retrylens/sdk/attributes'
 import type { Attempt } from './attempt.ts'
 import { type Kinds, STORED_ATTRIBUTES } from './attributes.ts'
-import { type Column, Enum, Flag, Id, Name, nativeBlock, OptionalFloat, Text, Whole32, Whole64 } from './native.ts'
+import {
+  type ColumnOf,
+  Enum,
+  Flag,
+  type Getter,
+  Id,
+  Name,
+  nativeBlock,
+  OptionalFloat,
+  Text,
+  Whole32,
+  Whole64,
+} from './native.ts'
 
 /** Attempts, encoded and ready to store. */
 export interface Block {
@@ -31,8 +43,6 @@ function fingerprint(id: string): number {
   return hash & 0x3fffffff
 }
 
-type ColumnOf<Value> = Column & { push(value: Value): void; clear(): void }
-
 const NEW_COLUMN: { [Kind in keyof Kinds]: () => ColumnOf<Kinds[Kind]> } = {
   name: () => new Name(),
   id: () => new Text(),
@@ -41,94 +51,85 @@ const NEW_COLUMN: { [Kind in keyof Kinds]: () => ColumnOf<Kinds[Kind]> } = {
   flag: () => new Flag(),
 }
 
+/** Each column goes over the rows, and so many stay in the processor's cache meanwhile. */
+const ROWS_AT_ONCE = 512
+
+/** A column, and how to add attempts to it. */
+interface Filled {
+  column: Omit<ColumnOf<never>, 'add'>
+  add(rows: readonly Attempt[]): void
+}
+
+function filled<Value>(column: ColumnOf<Value>, of: Getter<Attempt, Value>): Filled {
+  return { column, add: (rows) => column.add(rows, of) }
+}
+
 /** Attempts on their way to one commit. They are held as columns, so that the objects can be collected young. */
 export class AttemptBatch {
   size = 0
   readonly #ids: number[] = []
   readonly #buckets = new Set<number>()
 
-  readonly #columns = {
-    start_time: new Whole64("DateTime64(6, 'UTC')"),
-    span_id: new Id(8),
-    trace_id: new Id(16),
-    duration_us: new Whole64('UInt64'),
-    environment: new Name(),
-    service: new Name(),
-    dependency: new Name(),
-    operation: new Name(),
-    service_version: new Name(),
-    own_sequence_id: new Text(),
-    own_correlation_id: new Text(),
-    attempt: new Whole32('UInt32'),
-    folded: new Whole32('UInt32'),
-    folded_wait_ms: new OptionalFloat(64),
-    folded_durations_ms: new Text(),
-    outcome: new Enum(OUTCOMES),
-    stop_reason: new Enum(['', ...STOP_REASONS]),
-    error_class: new Enum(['', ...ERROR_CLASSES]),
-    error_type: new Name(),
-    error_message: new Text(),
-    status_code: new Whole32('UInt32'),
-    idempotent: new Enum(['unknown', 'yes', 'no']),
-  }
-
-  readonly #attributes = STORED_ATTRIBUTES.map(({ field, column, kind }) => ({
-    field,
-    column,
-    values: NEW_COLUMN[kind]() as ColumnOf<Kinds[keyof Kinds]>,
-  }))
-
-  readonly #allColumns: Record<string, ColumnOf<never>> = {
-    ...this.#columns,
-    ...Object.fromEntries(this.#attributes.map(({ column, values }) => [column, values])),
+  readonly #columns: Record<string, Filled> = {
+    start_time: filled(new Whole64("DateTime64(6, 'UTC')"), (row) => row.startUs),
+    span_id: filled(new Id(8), (row) => row.spanId),
+    trace_id: filled(new Id(16), (row) => row.traceId),
+    duration_us: filled(new Whole64('UInt64'), (row) => row.durationUs),
+    environment: filled(new Name(), (row) => row.series.environment),
+    service: filled(new Name(), (row) => row.series.service),
+    dependency: filled(new Name(), (row) => row.series.dependency),
+    operation: filled(new Name(), (row) => row.series.operation),
+    service_version: filled(new Name(), (row) => row.serviceVersion),
+    own_sequence_id: filled(new Text(), (row) => (row.sequenceId === row.spanId ? '' : row.sequenceId)),
+    own_correlation_id: filled(new Text(), (row) => (row.correlationId === row.traceId ? '' : row.correlationId)),
+    attempt: filled(new Whole32('UInt32'), (row) => row.attempt),
+    folded: filled(new Whole32('UInt32'), (row) => row.folded),
+    folded_wait_ms: filled(new OptionalFloat(64), (row) => row.foldedWaitMs),
+    folded_durations_ms: filled(new Text(), (row) => row.foldedDurationsMs),
+    outcome: filled(new Enum(OUTCOMES), (row) => row.outcome),
+    stop_reason: filled(new Enum(['', ...STOP_REASONS]), (row) => row.stopReason),
+    error_class: filled(new Enum(['', ...ERROR_CLASSES]), (row) => row.errorClass),
+    error_type: filled(new Name(), (row) => row.errorType),
+    error_message: filled(new Text(), (row) => row.errorMessage),
+    status_code: filled(new Whole32('UInt32'), (row) => row.statusCode),
+    idempotent: filled(new Enum(['unknown', 'yes', 'no']), (row) =>
+      row.idempotent === undefined ? 'unknown' : row.idempotent ? 'yes' : 'no',
+    ),
+    ...Object.fromEntries(
+      STORED_ATTRIBUTES.map(({ column, kind, of }) => [column, filled(NEW_COLUMN[kind]() as ColumnOf<unknown>, of)]),
+    ),
   }
 
   add(rows: readonly Attempt[]): this {
-    const columns = this.#columns
+    for (let at = 0; at < rows.length; at += ROWS_AT_ONCE) {
+      const some = rows.slice(at, at + ROWS_AT_ONCE)
+      for (const { add } of Object.values(this.#columns)) add(some)
+    }
+    let lastBucket = -1
     for (const row of rows) {
-      columns.start_time.push(row.startUs)
-      columns.span_id.push(row.spanId)
-      columns.trace_id.push(row.traceId)
-      columns.duration_us.push(row.durationUs)
-      columns.environment.push(row.series.environment)
-      columns.service.push(row.series.service)
-      columns.dependency.push(row.series.dependency)
-      columns.operation.push(row.series.operation)
-      columns.service_version.push(row.serviceVersion)
-      columns.own_sequence_id.push(row.sequenceId === row.spanId ? '' : row.sequenceId)
-      columns.own_correlation_id.push(row.correlationId === row.traceId ? '' : row.correlationId)
-      columns.attempt.push(row.attempt)
-      columns.folded.push(row.folded)
-      columns.folded_wait_ms.push(row.foldedWaitMs)
-      columns.folded_durations_ms.push(row.foldedDurationsMs)
-      columns.outcome.push(row.outcome)
-      columns.stop_reason.push(row.stopReason)
-      columns.error_class.push(row.errorClass)
-      columns.error_type.push(row.errorType)
-      columns.error_message.push(row.errorMessage)
-      columns.status_code.push(row.statusCode)
-      columns.idempotent.push(row.idempotent === undefined ? 'unknown' : row.idempotent ? 'yes' : 'no')
       this.#ids.push(fingerprint(row.traceId), fingerprint(row.sequenceId))
       if (row.correlationId !== row.traceId) this.#ids.push(fingerprint(row.correlationId))
       if (row.parentSequenceId !== '') this.#ids.push(fingerprint(row.parentSequenceId))
-      this.#buckets.add(Math.floor(row.startUs / (BUCKET_MS * 1000)))
+      const bucket = Math.floor(row.startUs / (BUCKET_MS * 1000))
+      if (bucket !== lastBucket) this.#buckets.add(bucket)
+      lastBucket = bucket
     }
-    for (const { field, values } of this.#attributes) for (const row of rows) values.push(row[field])
     this.size += rows.length
     return this
   }
 
   /** Empties the batch and keeps its memory. */
   clear(): this {
-    for (const column of Object.values(this.#allColumns)) column.clear()
+    for (const { column } of Object.values(this.#columns)) column.clear()
     this.#buckets.clear()
     this.size = this.#ids.length = 0
     return this
   }
 
   toBlock(): Block {
+    const columns = Object.entries(this.#columns).map(([name, { column }]) => [name, column])
     return {
-      rows: nativeBlock(this.#allColumns, this.size),
+      rows: nativeBlock(Object.fromEntries(columns), this.size),
       buckets: [...this.#buckets],
       ids: new Int32Array(this.#ids),
     }

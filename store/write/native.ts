@@ -1,7 +1,16 @@
-/** One column of ClickHouse's Native format, filled a row at a time. */
+/** Gives a row's value for one column. */
+export type Getter<Row, Value> = (row: Row) => Value
+
+/** One column of ClickHouse's Native format. */
 export interface Column {
   readonly type: string
   data(): Uint8Array[]
+}
+
+/** Each kind of column has a loop of its own, which V8 compiles for that kind alone. */
+export interface ColumnOf<Value> extends Column {
+  add<Row>(rows: readonly Row[], of: Getter<Row, Value>): this
+  clear(): void
 }
 
 const WORD = 2 ** 32
@@ -30,11 +39,6 @@ class Bytes {
   uint8(value: number): void {
     const offset = this.extend(1)
     this.buffer[offset] = value
-  }
-
-  uint32(value: number): void {
-    const offset = this.extend(4)
-    this.view.setUint32(offset, value, true)
   }
 
   uint64(value: number): void {
@@ -77,7 +81,7 @@ class Bytes {
   }
 }
 
-abstract class PlainColumn implements Column {
+abstract class PlainColumn {
   readonly type: string
   protected readonly bytes = new Bytes()
 
@@ -96,15 +100,22 @@ abstract class PlainColumn implements Column {
 
 /** UInt32 or DateTime. */
 export class Whole32 extends PlainColumn {
-  push(value: number): void {
-    this.bytes.uint32(value)
+  add<Row>(rows: readonly Row[], of: Getter<Row, number>): this {
+    let offset = this.bytes.extend(4 * rows.length)
+    const { view } = this.bytes
+    for (const row of rows) {
+      view.setUint32(offset, of(row), true)
+      offset += 4
+    }
+    return this
   }
 }
 
 /** UInt64 or DateTime64, for values that are exact as doubles. */
 export class Whole64 extends PlainColumn {
-  push(value: number): void {
-    this.bytes.uint64(value)
+  add<Row>(rows: readonly Row[], of: Getter<Row, number>): this {
+    for (const row of rows) this.bytes.uint64(of(row))
+    return this
   }
 }
 
@@ -113,8 +124,9 @@ export class Flag extends PlainColumn {
     super('Bool')
   }
 
-  push(value: boolean): void {
-    this.bytes.uint8(value ? 1 : 0)
+  add<Row>(rows: readonly Row[], of: Getter<Row, boolean>): this {
+    for (const row of rows) this.bytes.uint8(of(row) ? 1 : 0)
+    return this
   }
 }
 
@@ -123,8 +135,9 @@ export class Text extends PlainColumn {
     super('String')
   }
 
-  push(value: string): void {
-    this.bytes.string(value)
+  add<Row>(rows: readonly Row[], of: Getter<Row, string>): this {
+    for (const row of rows) this.bytes.string(of(row))
+    return this
   }
 }
 
@@ -137,12 +150,17 @@ export class Id extends PlainColumn {
     this.#size = size
   }
 
-  push(hex: string): void {
-    const offset = this.bytes.extend(this.#size)
+  add<Row>(rows: readonly Row[], of: Getter<Row, string>): this {
+    const size = this.#size
+    let offset = this.bytes.extend(size * rows.length)
     const { buffer } = this.bytes
-    for (let at = 0; at < this.#size; at++) {
-      buffer[offset + at] = (digitValue(hex.charCodeAt(at * 2)) << 4) | digitValue(hex.charCodeAt(at * 2 + 1))
+    for (const row of rows) {
+      const hex = of(row)
+      for (let at = 0; at < 2 * size; at += 2) {
+        buffer[offset++] = (digitValue(hex.charCodeAt(at)) << 4) | digitValue(hex.charCodeAt(at + 1))
+      }
     }
+    return this
   }
 }
 
@@ -154,12 +172,22 @@ export class Enum extends PlainColumn {
     this.#names = names
   }
 
-  push(name: string): void {
-    this.bytes.uint8(this.#names.indexOf(name))
+  add<Row>(rows: readonly Row[], of: Getter<Row, string>): this {
+    let offset = this.bytes.extend(rows.length)
+    const { buffer } = this.bytes
+    let last: string | undefined
+    let code = 0
+    for (const row of rows) {
+      const name = of(row)
+      if (name !== last) code = this.#names.indexOf(name)
+      last = name
+      buffer[offset++] = code
+    }
+    return this
   }
 }
 
-export class OptionalFloat implements Column {
+export class OptionalFloat implements ColumnOf<number | undefined> {
   readonly type: string
   readonly #size: number
   readonly #isNull = new Bytes()
@@ -170,11 +198,19 @@ export class OptionalFloat implements Column {
     this.#size = bits / 8
   }
 
-  push(value: number | undefined): void {
-    this.#isNull.uint8(value === undefined ? 1 : 0)
-    const offset = this.#values.extend(this.#size)
-    if (this.#size === 4) this.#values.view.setFloat32(offset, value ?? 0, true)
-    else this.#values.view.setFloat64(offset, value ?? 0, true)
+  add<Row>(rows: readonly Row[], of: Getter<Row, number | undefined>): this {
+    const size = this.#size
+    let nullAt = this.#isNull.extend(rows.length)
+    let offset = this.#values.extend(size * rows.length)
+    const [{ buffer }, { view }] = [this.#isNull, this.#values]
+    for (const row of rows) {
+      const value = of(row)
+      buffer[nullAt++] = value === undefined ? 1 : 0
+      if (size === 4) view.setFloat32(offset, value ?? 0, true)
+      else view.setFloat64(offset, value ?? 0, true)
+      offset += size
+    }
+    return this
   }
 
   data(): Uint8Array[] {
@@ -191,20 +227,27 @@ const DICTIONARY_VERSION = 1
 const INDEX_FLAGS = (1 << 9) | (1 << 10)
 const INDEX_TYPES = [Uint8Array, Uint16Array, Uint32Array]
 
-export class Name implements Column {
+export class Name implements ColumnOf<string> {
   readonly type = 'LowCardinality(String)'
   readonly #dictionary = new Map<string, number>([['', 0]])
   readonly #indexes = new Bytes()
-  #last = ''
-  #lastIndex = 0
 
-  push(value: string): void {
-    if (value !== this.#last) {
-      this.#last = value
-      this.#lastIndex = this.#dictionary.get(value) ?? this.#dictionary.size
-      if (this.#lastIndex === this.#dictionary.size) this.#dictionary.set(value, this.#lastIndex)
+  add<Row>(rows: readonly Row[], of: Getter<Row, string>): this {
+    let offset = this.#indexes.extend(4 * rows.length)
+    const { view } = this.#indexes
+    let last = ''
+    let index = 0
+    for (const row of rows) {
+      const value = of(row)
+      if (value !== last) {
+        last = value
+        index = this.#dictionary.get(value) ?? this.#dictionary.size
+        if (index === this.#dictionary.size) this.#dictionary.set(value, index)
+      }
+      view.setUint32(offset, index, true)
+      offset += 4
     }
-    this.#indexes.uint32(this.#lastIndex)
+    return this
   }
 
   data(): Uint8Array[] {
@@ -222,8 +265,7 @@ export class Name implements Column {
   clear(): void {
     this.#dictionary.clear()
     this.#dictionary.set('', 0)
-    this.#last = ''
-    this.#lastIndex = this.#indexes.length = 0
+    this.#indexes.length = 0
   }
 }
 

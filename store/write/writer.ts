@@ -63,14 +63,9 @@ export class AttemptWriter {
     // Numbered only now: whoever reads this mark can see all that this writer stored before it.
     const mark = ++this.#marks
     const columns = {
-      bucket: new Whole32("DateTime('UTC')"),
-      writer: new Whole64('UInt64'),
-      marked: new Whole64('UInt64'),
-    }
-    for (const bucket of buckets) {
-      columns.bucket.push(bucket * BUCKET_SECONDS)
-      columns.writer.push(this.#id)
-      columns.marked.push(mark)
+      bucket: new Whole32("DateTime('UTC')").add(buckets, (bucket) => bucket * BUCKET_SECONDS),
+      writer: new Whole64('UInt64').add(buckets, () => this.#id),
+      marked: new Whole64('UInt64').add(buckets, () => mark),
     }
     try {
       await this.#lane.insertNative('dirty_buckets (bucket, writer, marked)', [nativeBlock(columns, buckets.length)])
