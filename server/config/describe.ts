@@ -7,7 +7,7 @@ import { stringifyDuration } from '../../model/time.ts'
 
 /** What a configuration will do, in words and without its secrets. */
 export function describeConfig(config: Config): string {
-  const { rules, channels, teams, evaluationIntervalMs } = config
+  const { rules, channels, teams, dependencies, evaluationIntervalMs } = config
   const common = commonChannels(config)
   const ruleLines = rules.flatMap((rule) => {
     const { name, severity, builtIn, channels: names } = ruleView(rule, config)
@@ -27,6 +27,8 @@ export function describeConfig(config: Config): string {
     ...teams.map(
       (team) => `  ${team.name} (${team.services.join(', ')}) → ${team.channels.join(', ') || 'no channel'}`,
     ),
+    ...(dependencies.length > 0 ? [`${countOf(dependencies.length, 'dependency', 'dependencies')}:`] : []),
+    ...dependencies.map(({ name, hosts }) => `  ${name} answers at ${hosts.join(', ')}`),
     `${countOf(rules.length, 'rule')}, evaluated every ${stringifyDuration(evaluationIntervalMs)}:`,
     ...ruleLines,
   ].join('\n')

@@ -43,6 +43,12 @@ function NameFilter({ name, filter, range }: { name: GroupKey; filter: Filter; r
   return <NameChoice name={name} names={names} chosen={chosen} />
 }
 
+export function TeamFilter(): VNode | null {
+  const { team } = usePlace().params
+  const teams = useService().settings?.teams ?? []
+  return teams.length > 0 || team !== undefined ? <NameChoice name="team" names={[...teams, '']} chosen={team} /> : null
+}
+
 interface FiltersProps {
   range: Range
   /** Offers the versions of the chosen service, on a page that can tell them apart. */
@@ -56,14 +62,11 @@ export function Filters({ range, versions, own = [], children }: FiltersProps): 
   const { version, ...names } = useAttemptFilter()
   const filter: Filter = versions && version !== undefined ? { ...names, version } : names
   const { params } = usePlace()
-  const teams = useService().settings?.teams ?? []
   const set = [...Object.keys(filter), ...own.filter((key) => params[key] !== undefined)]
   const clear = (): void => setParams({ ...Object.fromEntries(set.map((key) => [key, undefined])), ...FIRST_PAGE })
   return (
     <div class="form filters">
-      {(teams.length > 0 || filter.team !== undefined) && (
-        <NameChoice name="team" names={[...teams, '']} chosen={filter.team} />
-      )}
+      <TeamFilter />
       {SERIES_KEYS.map((key) => (
         <NameFilter key={key} name={key} filter={filter} range={range} />
       ))}

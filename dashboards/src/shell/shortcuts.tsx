@@ -2,7 +2,7 @@ import type { VNode } from 'preact'
 import { useEffect, useRef } from 'preact/hooks'
 import { IconButton } from '../components/icon.tsx'
 import { refreshNow } from '../state/refresh.ts'
-import { link, navigate } from '../state/url.ts'
+import { navigate, sectionLink } from '../state/url.ts'
 
 const PAGES: Record<string, string> = { o: '/', s: '/sequences', i: '/incidents', a: '/alerts', f: '/findings' }
 
@@ -38,7 +38,7 @@ export function Shortcuts(): VNode {
     const onKeyDown = (event: KeyboardEvent): void => {
       if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) return
       const page = previous === 'g' && PAGES[event.key]
-      const action = page ? () => navigate(link(page)) : actions[event.key]
+      const action = page ? () => navigate(sectionLink(page)) : actions[event.key]
       previous = event.key
       if (!action) return
       event.preventDefault()

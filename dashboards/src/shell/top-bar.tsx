@@ -3,7 +3,7 @@ import { formatCount } from '../../../model/numbers.ts'
 import { IconButton } from '../components/icon.tsx'
 import { useStore } from '../state/store.ts'
 import { theme, toggleTheme } from '../state/theme.ts'
-import { link, usePlace } from '../state/url.ts'
+import { link, sectionLink, usePlace } from '../state/url.ts'
 import { FindBox } from './find-box.tsx'
 import { Shortcuts } from './shortcuts.tsx'
 
@@ -37,7 +37,7 @@ export function TopBar({ firing, onSignOut }: { firing: number; onSignOut?(): vo
       <Brand />
       <nav class="tabs" aria-label="Sections">
         {SECTIONS.map(({ label, href, covers }) => (
-          <a key={href} href={link(href)} aria-current={covers.test(path) ? 'page' : undefined}>
+          <a key={href} href={sectionLink(href)} aria-current={covers.test(path) ? 'page' : undefined}>
             {label}
             {href === '/alerts' && firing > 0 && (
               <span class="count">

@@ -31,6 +31,11 @@ export function link(path: string, params: Params = {}): string {
   return withQuery(path, { ...Object.fromEntries(CARRIED.map((key) => [key, current[key]])), ...params })
 }
 
+/** A link to one of the main sections, which also keeps the chosen team. */
+export function sectionLink(path: string): string {
+  return link(path, { team: place.get().params.team })
+}
+
 /** A link to this page with some of its parameters changed. */
 export function linkHere(changes: Params): string {
   return withQuery(place.get().path, { ...place.get().params, ...changes })

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { Page } from '../../shell/page.tsx'
 import type { Range } from '../../state/range.ts'
-import { link, usePlace } from '../../state/url.ts'
+import { sectionLink, usePlace } from '../../state/url.ts'
 
 const TABS = {
   '/alerts': 'Alerts',
@@ -16,7 +16,7 @@ export function AlertsSection({ range, children }: { range?: Range; children: Co
     <Page title={TABS[path as keyof typeof TABS] ?? 'Alerts'} heading="Alerting" range={range}>
       <nav class="tabs" aria-label="Alerting">
         {Object.entries(TABS).map(([href, label]) => (
-          <a key={href} href={link(href)} aria-current={href === path ? 'page' : undefined}>
+          <a key={href} href={sectionLink(href)} aria-current={href === path ? 'page' : undefined}>
             {label}
           </a>
         ))}

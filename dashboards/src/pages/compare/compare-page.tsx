@@ -2,12 +2,13 @@ import type { VNode } from 'preact'
 import type { Comparison } from '../../../../analytics/compare/schema.ts'
 import type { Versions } from '../../../../api/routes/versions.ts'
 import { distinct } from '../../../../model/lists.ts'
+import { TeamFilter } from '../../components/filters.tsx'
 import { Field, Form } from '../../components/form.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { type Column, PagedTable } from '../../components/table.tsx'
 import { Time } from '../../components/time.tsx'
 import { Page } from '../../shell/page.tsx'
-import { link, setParams, usePlace } from '../../state/url.ts'
+import { linkHere, setParams, usePlace } from '../../state/url.ts'
 import { useQuery } from '../../state/use-query.ts'
 import { ComparisonView } from './comparison.tsx'
 
@@ -20,7 +21,7 @@ const COLUMNS: Column<Release>[] = [
       const query = { service, baseline: previous, candidate: version, environment: environment || undefined }
       return (
         <>
-          <a href={link('/compare', { ...query, from: undefined, to: undefined })}>
+          <a href={linkHere({ ...query, from: undefined, to: undefined, releasePage: undefined })}>
             {service} {version}
           </a>{' '}
           <span class="hint">{environment}</span>
@@ -43,11 +44,11 @@ function Suggestions({ id, values }: { id: string; values: string[] }): VNode {
 }
 
 export function ComparePage(): VNode {
-  const { service, baseline, candidate, environment, from, to } = usePlace().params
+  const { service, baseline, candidate, environment, team, from, to } = usePlace().params
   const asked = { service, baseline, candidate, environment }
   const isAsked = Boolean(service && baseline && candidate)
   const query = useQuery<Comparison>(isAsked ? '/compare' : undefined, { ...asked, from, to }, { freshForMs: 30_000 })
-  const versions = useQuery<Versions>('/versions', { from: 'now-30d' }, { freshForMs: 30_000 })
+  const versions = useQuery<Versions>('/versions', { from: 'now-30d', team }, { freshForMs: 30_000 })
   const releases = versions.data?.versions.filter(({ previous }) => previous !== '').reverse() ?? []
   const own = releases.filter((release) => !service || release.service === service)
   const start = from ?? query.data?.from
@@ -71,7 +72,11 @@ export function ComparePage(): VNode {
           {(comparison) => <ComparisonView comparison={comparison} stale={query.stale} />}
         </Loaded>
       )}
-      <Panel title="Recent releases" hint="The last 30 days. Pick one to compare it with the version before it.">
+      <Panel
+        title="Recent releases"
+        hint="The last 30 days. Pick one to compare it with the version before it."
+        actions={<TeamFilter />}
+      >
         <Loaded query={versions}>
           {() =>
             own.length === 0 ? (

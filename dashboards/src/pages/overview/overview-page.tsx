@@ -6,10 +6,12 @@ import { useVersionMarkers } from '../../chart/version-markers.ts'
 import { Filters } from '../../components/filters.tsx'
 import { Page } from '../../shell/page.tsx'
 import { useRates } from '../../state/rates.ts'
+import { useService } from '../../state/service.ts'
 import { useQuery } from '../../state/use-query.ts'
 import { useAttemptFilter, useFilter, useRange } from '../../state/view.ts'
 import { FiringAlerts } from '../alerts/firing-alerts.tsx'
 import { SeriesTable } from './series-table.tsx'
+import { TeamsTable } from './teams-table.tsx'
 import { Totals } from './totals.tsx'
 
 export function OverviewPage(): VNode {
@@ -19,6 +21,7 @@ export function OverviewPage(): VNode {
   const firing = useQuery<AlertList>('/alerts', { ...useFilter(), state: 'firing' })
   const totals = useRates({ ...range, ...filter })
   const overTime = useRates({ ...range, ...filter, step: 'auto' })
+  const hasTeams = Boolean(useService().settings?.teams.length)
   return (
     <Page title="Overview" range={range} readsAttempts={filter.version !== undefined}>
       <Filters range={range} versions />
@@ -29,6 +32,7 @@ export function OverviewPage(): VNode {
           <RatePanel key={chart.title} chart={chart} query={overTime} markers={markers} />
         ))}
       </div>
+      {hasTeams && (filter.team ?? filter.service) === undefined && <TeamsTable range={range} />}
       <SeriesTable range={range} firing={range.to === 'now' ? firing.data?.alerts : undefined} />
     </Page>
   )
