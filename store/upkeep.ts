@@ -3,21 +3,18 @@ import { mendShards } from './cluster/mend.ts'
 import type { Store } from './index.ts'
 import { type Repeating, repeat } from './repeat.ts'
 import { Expiry } from './retention.ts'
-import { listOlderVersions } from './write/older-versions.ts'
 
 const SWEEP_EVERY_MS = 60_000
 /** Rebuild less often the more it costs. */
 const PAUSE_MS = { least: 500, most: 2500, perBusyMs: 15 }
 /** Rates must show a span within 5 seconds. One that just misses a round waits for that, the pause and the next. */
 const LONGEST_WAIT_MS = 4500
-const LISTING_MS = 200
 
 /** Keeps the rollups current and deletes what has expired, in one loop so that the two never race. */
 export function startUpkeep(store: Store, onError: (error: unknown) => void): Repeating {
   const { clock } = store
   const expiry = new Expiry(store)
   let nextSweep = 0
-  let versionsListed = false
   return repeat(async () => {
     if (!store.leads('upkeep')) return PAUSE_MS.least
     const began = performance.now()
@@ -33,7 +30,6 @@ export function startUpkeep(store: Store, onError: (error: unknown) => void): Re
       await expiry.sweep(clock.bounds().from, clock.likely())
     }
     if (caughtUp === false) return 0
-    if (caughtUp && !versionsListed) versionsListed = await listOlderVersions(store.upkeep, LISTING_MS)
     return Math.max(PAUSE_MS.least, Math.min(PAUSE_MS.most, busyMs * PAUSE_MS.perBusyMs, LONGEST_WAIT_MS - 2 * busyMs))
   }, onError)
 }

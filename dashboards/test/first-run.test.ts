@@ -29,7 +29,7 @@ describe.skipIf(!chromiumPath)('a new service with an API token', () => {
       await page.keyboard.press('Enter')
     }
     await signIn('wrong')
-    await page.getByRole('alert').getByText('That is not the API token.').waitFor()
+    await page.getByRole('alert').getByText('That is not the API token, nor the read-only one.').waitFor()
     await expectAccessible(page)
     await signIn(apiToken)
     await page.getByText('Stored data').waitFor()

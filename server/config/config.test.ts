@@ -64,6 +64,10 @@ describe('a configuration', () => {
     expect(parseConfig('findings: { mute: [{ service: 2024 }] }').findings.mute).toEqual([{ service: '2024' }])
   })
 
+  it('names a no-break space that was pasted after a key', () => {
+    expect(faultOf('teams:\n  - name:\u00a0web\n    services: [shop]\n')).toMatch(/line 2: .*no-break space/)
+  })
+
   it('reads lines that end in CR alone', () => {
     expect(parseConfig('# comment\revaluationInterval: 1s\r').evaluationIntervalMs).toBe(1000)
   })

@@ -68,6 +68,7 @@ function joinRuleLists({ contents }: Document): void {
 
 function syntaxFault(message: string, textBefore: string): string {
   const hint = textBefore.endsWith('${') ? `. Inside { } or [ ], put quotes around \${NAME}` : ''
+  if (/:\u00a0/.test(textBefore)) return 'a colon is followed by a no-break space; type an ordinary space instead'
   // After a colon the parser quotes the text that it met.
   return `${message.replace(/: .*/s, '')}${hint}`
 }

@@ -3,10 +3,10 @@ import { floorTo, HOUR_MS } from '../../model/time.ts'
 import { alterHolder } from '../deletion.ts'
 import { sql } from '../sql.ts'
 import { openTestStore, record } from '../test/open.ts'
-import { listOlderVersions } from '../write/older-versions.ts'
+import { backfill } from '../write/reindex.ts'
 import { readNewVersions } from './versions.ts'
 
-test('versions that were stored before they were listed are found, a little at a time', async () => {
+test('versions that were stored before they were listed are found', async () => {
   const store = await openTestStore()
   onTestFinished(() => store.close())
   const start = floorTo(Date.now() - 5 * HOUR_MS, HOUR_MS)
@@ -16,8 +16,7 @@ test('versions that were stored before they were listed are found, a little at a
   // A return to the first version is no new one.
   await record(store, [ran('2', 3), ran('1', 4)])
 
-  expect(await listOlderVersions(store.upkeep, 0)).toBe(false)
-  expect(await listOlderVersions(store.upkeep, Infinity)).toBe(true)
+  await backfill(store.upkeep, 'service_versions', store.cluster)
   expect(await readNewVersions(store.reads, { from: start, to: Date.now() }, {})).toMatchObject([
     { version: '2', previous: '1', firstSeen: start + 2 * HOUR_MS },
   ])
