@@ -7,7 +7,7 @@ import { LANE_SETTINGS } from '../../store/connection/settings.ts'
 import { saysCorrupt } from '../../store/damage/errors.ts'
 import { repair, type Verification, verify } from '../../store/damage/verify.ts'
 import { openStore, type StoreOptions } from '../../store/index.ts'
-import { checkCompatible, hasLedger, loadMigrations, readApplied } from '../../store/schema/migrate.ts'
+import { checkCompatible, hasMigrationsTable, loadMigrations, readApplied } from '../../store/schema/migrate.ts'
 import { CommandError } from '../client/command.ts'
 
 /** Undefined on a server. It throws for a data directory that holds nothing, which opening would create. */
@@ -27,7 +27,8 @@ export async function verifyOnly(options: StoreOptions): Promise<Verification> {
       : await openServer({ ...options, clickhouseUrl, mustExist: true })
   try {
     const db = await Lane.open(engine, LANE_SETTINGS.upkeep, 1)
-    if (!(await hasLedger(db, engine.cluster))) throw new CommandError('This database holds no Retrylens data.')
+    if (!(await hasMigrationsTable(db, engine.cluster)))
+      throw new CommandError('This database holds no Retrylens data.')
     const migrations = await loadMigrations()
     // Damage to this table is reported with the rest.
     const applied = await readApplied(db).catch((error) => (saysCorrupt(error) ? migrations : Promise.reject(error)))

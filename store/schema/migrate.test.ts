@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { sql } from '../sql.ts'
 import { openTestStore } from '../test/open.ts'
-import { LEDGER, loadMigrations, migrate, readApplied } from './migrate.ts'
+import { loadMigrations, MIGRATIONS_TABLE, migrate, readApplied } from './migrate.ts'
 import { parseStatements, render } from './render.ts'
 
 let store
@@ -32,7 +32,7 @@ test('a database made without a cluster is refused with one', async () => {
 })
 
 test("the cluster's form of each statement passes the engine's parser, replicated and sharded", async () => {
-  const rendered = [LEDGER, ...migrations.flatMap(({ statements }) => statements)].flatMap((statement) =>
+  const rendered = [MIGRATIONS_TABLE, ...migrations.flatMap(({ statements }) => statements)].flatMap((statement) =>
     render(statement, 'main'),
   )
   const formatted = await store.reads.query(sql`SELECT formatQuerySingleLine(arrayJoin(${rendered})) AS text`)

@@ -19,7 +19,7 @@ export interface Migration {
 
 export type AppliedMigration = Omit<Migration, 'statements'>
 
-export const LEDGER: Statement = {
+export const MIGRATIONS_TABLE: Statement = {
   text: `CREATE TABLE IF NOT EXISTS migrations (version UInt32, name String, checksum String)
 ENGINE = ReplacingMergeTree ORDER BY version SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`,
   shardBy: 'version',
@@ -66,7 +66,7 @@ async function applyMissing(db: Database, migrations: Migration[], cluster: stri
     if (statement.backfills) await backfill(db, statement.backfills, cluster)
   }
   // An ordinary start sends no DDL, which on a cluster goes through Keeper to every node.
-  if (!(await hasLedger(db, cluster))) await run(LEDGER)
+  if (!(await hasMigrationsTable(db, cluster))) await run(MIGRATIONS_TABLE)
   const applied = await readApplied(db)
   checkCompatible(applied, migrations)
   // Even the statements before a replacement need their table back.
@@ -105,12 +105,12 @@ export function checkCompatible(applied: AppliedMigration[], migrations: Migrati
 }
 
 /** Throws if the tables were made for a cluster and none is named, or the other way round. */
-export async function hasLedger(db: Database, cluster: string | undefined): Promise<boolean> {
-  const [ledger] = await db.query<{ engine: string }>(
+export async function hasMigrationsTable(db: Database, cluster: string | undefined): Promise<boolean> {
+  const [table] = await db.query<{ engine: string }>(
     sql`SELECT engine FROM system.tables WHERE database = currentDatabase() AND name = 'migrations'`,
   )
-  if (!ledger) return false
-  if ((ledger.engine === 'Distributed') === (cluster !== undefined)) return true
+  if (!table) return false
+  if ((table.engine === 'Distributed') === (cluster !== undefined)) return true
   throw new StoreSetupError(
     cluster === undefined
       ? 'This database was made for a cluster; pass its name with --cluster.'

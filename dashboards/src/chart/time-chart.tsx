@@ -5,7 +5,7 @@ import { formatTime } from '../format/time.ts'
 import { absoluteRange } from '../state/range.ts'
 import { useStore } from '../state/store.ts'
 import { theme } from '../state/theme.ts'
-import { setParams, usePlace } from '../state/url.ts'
+import { setParams, usePageUrl } from '../state/url.ts'
 import { useZone } from '../state/view.ts'
 import { Legend, Tooltip } from './legend.tsx'
 import type { ChartModel } from './model.ts'
@@ -36,7 +36,7 @@ export function TimeChart({ label, model, height = CHART_HEIGHT }: TimeChartProp
   latest.current = model
   const [cursor, setCursor] = useState<number>()
   const zone = useZone()
-  const hidden = usePlace().params.hide?.split('|') ?? []
+  const hidden = usePageUrl().params.hide?.split('|') ?? []
   const look = JSON.stringify([
     useStore(theme),
     zone,

@@ -6,7 +6,7 @@ import { sentenceCase } from '../format/words.ts'
 import type { Range } from '../state/range.ts'
 import { useRates } from '../state/rates.ts'
 import { useService } from '../state/service.ts'
-import { FIRST_PAGE, setParams, usePlace } from '../state/url.ts'
+import { FIRST_PAGE, setParams, usePageUrl } from '../state/url.ts'
 import { type Filter, useAttemptFilter } from '../state/view.ts'
 import { Choice } from './form.tsx'
 
@@ -44,7 +44,7 @@ function NameFilter({ name, filter, range }: { name: GroupKey; filter: Filter; r
 }
 
 export function TeamFilter(): VNode | null {
-  const { team } = usePlace().params
+  const { team } = usePageUrl().params
   const teams = useService().settings?.teams ?? []
   return teams.length > 0 || team !== undefined ? <NameChoice name="team" names={[...teams, '']} chosen={team} /> : null
 }
@@ -61,7 +61,7 @@ interface FiltersProps {
 export function Filters({ range, versions, own = [], children }: FiltersProps): VNode {
   const { version, ...names } = useAttemptFilter()
   const filter: Filter = versions && version !== undefined ? { ...names, version } : names
-  const { params } = usePlace()
+  const { params } = usePageUrl()
   const set = [...Object.keys(filter), ...own.filter((key) => params[key] !== undefined)]
   const clear = (): void => setParams({ ...Object.fromEntries(set.map((key) => [key, undefined])), ...FIRST_PAGE })
   return (

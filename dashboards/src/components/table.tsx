@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { formatCount } from '../../../model/numbers.ts'
-import { setParams, usePlace } from '../state/url.ts'
+import { setParams, usePageUrl } from '../state/url.ts'
 import { Icon } from './icon.tsx'
 
 export interface Column<Row> {
@@ -100,7 +100,7 @@ function showStart(panel: Element | null): void {
 
 /** The page that the URL parameter `param` asks for, from 1. */
 export function usePageNumber(param = 'page'): number {
-  const page = Math.trunc(Number(usePlace().params[param]))
+  const page = Math.trunc(Number(usePageUrl().params[param]))
   return Number.isSafeInteger(page * PAGE_SIZE) ? Math.max(1, page) : 1
 }
 

@@ -11,7 +11,7 @@ import { localZoneText, zoneName } from '../format/time.ts'
 import { callApi, needsSignIn } from '../state/api.ts'
 import { ServiceContext } from '../state/service.ts'
 import { useStore } from '../state/store.ts'
-import { link, usePlace } from '../state/url.ts'
+import { link, usePageUrl } from '../state/url.ts'
 import { useAction } from '../state/use-action.ts'
 import { useQuery } from '../state/use-query.ts'
 import { useZone } from '../state/view.ts'
@@ -30,7 +30,7 @@ function Guarded({ children }: { children: ComponentChildren }): ComponentChildr
 }
 
 function Dashboard({ session }: { session: Session }): VNode {
-  const place = usePlace()
+  const pageUrl = usePageUrl()
   const zone = useZone()
   const status = useQuery<Status>('/status')
   const settings = useQuery<Settings>('/settings', {}, { freshForMs: 60_000 })
@@ -43,7 +43,7 @@ function Dashboard({ session }: { session: Session }): VNode {
       needsSignIn.set(true)
     })
   // Only the status tells whether the first page is the overview or the welcome.
-  const undecided = (status.loading || settings.loading) && place.path === '/'
+  const undecided = (status.loading || settings.loading) && pageUrl.path === '/'
   return (
     <ServiceContext.Provider
       value={{ readOnly: session.readOnly, status: status.data, settings: settings.data, rules: rules.data }}
@@ -55,8 +55,8 @@ function Dashboard({ session }: { session: Session }): VNode {
           <Notice tone="critical">{status.error.message} What this page shows may no longer be true.</Notice>
         )}
         <Warnings warnings={status.data?.warnings} />
-        <Guarded key={place.path}>
-          {undecided ? <Loaded query={status}>{() => null}</Loaded> : pageFor(place, status.data?.hasData ?? true)}
+        <Guarded key={pageUrl.path}>
+          {undecided ? <Loaded query={status}>{() => null}</Loaded> : pageFor(pageUrl, status.data?.hasData ?? true)}
         </Guarded>
       </main>
       <footer class="row spaced hint">

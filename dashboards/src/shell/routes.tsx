@@ -15,7 +15,7 @@ import { SequenceListPage } from '../pages/sequences/list-page.tsx'
 import { LookupPage } from '../pages/sequences/lookup-page.tsx'
 import { SeriesPage } from '../pages/series/series-page.tsx'
 import { StatusPage } from '../pages/status/status-page.tsx'
-import type { Place } from '../state/url.ts'
+import type { PageUrl } from '../state/url.ts'
 import { filterOf } from '../state/view.ts'
 import { NotFoundPage } from './page.tsx'
 
@@ -35,7 +35,7 @@ const PAGES: Record<string, () => VNode> = {
 }
 
 /** A page about one thing is keyed by it, so that another's data never shows under its heading. */
-export function pageFor({ path, params }: Place, hasData: boolean): VNode {
+export function pageFor({ path, params }: PageUrl, hasData: boolean): VNode {
   const incident = /^\/incidents\/([^/]+)$/.exec(path)?.[1]
   if (incident) return <IncidentPage key={incident} id={incident} />
   if (path === '/sequences' && params.id) return <LookupPage key={params.id} id={params.id} />

@@ -3,7 +3,7 @@ import { formatCount } from '../../../model/numbers.ts'
 import { IconButton } from '../components/icon.tsx'
 import { useStore } from '../state/store.ts'
 import { theme, toggleTheme } from '../state/theme.ts'
-import { link, sectionLink, usePlace } from '../state/url.ts'
+import { link, sectionLink, usePageUrl } from '../state/url.ts'
 import { FindBox } from './find-box.tsx'
 import { Shortcuts } from './shortcuts.tsx'
 
@@ -27,7 +27,7 @@ export function Brand(): VNode {
 }
 
 export function TopBar({ firing, onSignOut }: { firing: number; onSignOut?(): void }): VNode {
-  const { path } = usePlace()
+  const { path } = usePageUrl()
   const dark = useStore(theme) === 'dark'
   return (
     <header class="top-bar">

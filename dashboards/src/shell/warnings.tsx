@@ -3,7 +3,7 @@ import type { Status } from '../../../analytics/status/schema.ts'
 import { Notice } from '../components/badge.tsx'
 import { Time } from '../components/time.tsx'
 import { isBlind, useService } from '../state/service.ts'
-import { link, usePlace } from '../state/url.ts'
+import { link, usePageUrl } from '../state/url.ts'
 
 const SHOWN_ON_EVERY_PAGE = 2
 
@@ -11,7 +11,7 @@ const SHOWN_ON_EVERY_PAGE = 2
 export function Warnings({ warnings = [] }: { warnings?: Status['warnings'] }): VNode {
   const service = useService()
   const { evaluator, channels = [] } = service.rules ?? {}
-  const onStatusPage = usePlace().path === '/status'
+  const onStatusPage = usePageUrl().path === '/status'
   const failing = channels.filter((channel) => channel.lastError !== null && channel.pending > 0)
   const dropping = channels.filter((channel) => channel.dropped > 0)
   const shown = onStatusPage ? warnings : warnings.slice(0, SHOWN_ON_EVERY_PAGE)

@@ -1,10 +1,10 @@
 import { createStore } from './store.ts'
-import { place } from './url.ts'
+import { pageUrl } from './url.ts'
 
 export const REFRESH_RATES: Record<string, number> = { off: Infinity, '5s': 5, '10s': 10, '30s': 30, '1m': 60 }
 
 export function refreshRate(): string {
-  const asked = place.get().params.refresh ?? ''
+  const asked = pageUrl.get().params.refresh ?? ''
   return Object.hasOwn(REFRESH_RATES, asked) ? asked : '10s'
 }
 

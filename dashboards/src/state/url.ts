@@ -1,7 +1,7 @@
 import { type Params, withQuery } from './query-string.ts'
 import { createStore, useStore } from './store.ts'
 
-export interface Place {
+export interface PageUrl {
   path: string
   params: Record<string, string | undefined>
 }
@@ -12,45 +12,45 @@ const CARRIED = ['from', 'to', 'tz', 'refresh']
 /** A change of what is listed starts the list again. */
 export const FIRST_PAGE: Params = { page: undefined, cursor: undefined, before: undefined }
 
-function readPlace(): Place {
+function readPageUrl(): PageUrl {
   return {
     path: location.pathname.replace(/(.)\/$/, '$1'),
     params: Object.fromEntries(new URLSearchParams(location.search)),
   }
 }
 
-export const place = createStore(readPlace())
+export const pageUrl = createStore(readPageUrl())
 
-export function usePlace(): Place {
-  return useStore(place)
+export function usePageUrl(): PageUrl {
+  return useStore(pageUrl)
 }
 
 /** A link to another page that keeps the time range, zone and refresh rate. */
 export function link(path: string, params: Params = {}): string {
-  const current = place.get().params
+  const current = pageUrl.get().params
   return withQuery(path, { ...Object.fromEntries(CARRIED.map((key) => [key, current[key]])), ...params })
 }
 
 /** A link to one of the main sections, which also keeps the chosen team. */
 export function sectionLink(path: string): string {
-  return link(path, { team: place.get().params.team })
+  return link(path, { team: pageUrl.get().params.team })
 }
 
 /** A link to this page with some of its parameters changed. */
 export function linkHere(changes: Params): string {
-  return withQuery(place.get().path, { ...place.get().params, ...changes })
+  return withQuery(pageUrl.get().path, { ...pageUrl.get().params, ...changes })
 }
 
 /** What must change for the reader to be on another page, and so at its top. */
-function pageOf({ path, params }: Place): string {
+function pageOf({ path, params }: PageUrl): string {
   return JSON.stringify([path, params.id, params.open, params.cursor, params.before])
 }
 
 export function navigate(href: string, history: 'push' | 'replace' = 'push'): void {
-  const before = pageOf(place.get())
+  const before = pageOf(pageUrl.get())
   window.history[`${history}State`](null, '', href)
-  place.set(readPlace())
-  if (pageOf(place.get()) === before) return
+  pageUrl.set(readPageUrl())
+  if (pageOf(pageUrl.get()) === before) return
   scrollTo(0, 0)
   document.querySelector('main')?.focus({ preventScroll: true })
 }
@@ -62,7 +62,7 @@ export function setParams(changes: Params, history?: 'push' | 'replace'): void {
 
 /** Makes plain links to our own pages change the page without loading it again. */
 export function startRouting(): void {
-  addEventListener('popstate', () => place.set(readPlace()))
+  addEventListener('popstate', () => pageUrl.set(readPageUrl()))
   addEventListener('click', (event) => {
     const anchor = event.target instanceof Element ? event.target.closest('a') : null
     if (!anchor || anchor.origin !== location.origin || anchor.target || anchor.hash) return

@@ -1,7 +1,7 @@
 import { GROUP_KEYS, type GroupKey, SERIES_KEYS } from '../../../model/series.ts'
 import type { Zone } from '../format/time.ts'
 import { DEFAULT_RANGE, type Range } from './range.ts'
-import { usePlace } from './url.ts'
+import { usePageUrl } from './url.ts'
 
 export type Filter = Partial<Record<GroupKey, string>>
 type Names = Partial<Record<GroupKey, string | null>>
@@ -16,19 +16,19 @@ export function filterOf(named: Names): Filter {
 }
 
 export function useFilter(): Filter {
-  return pick(usePlace().params, [...SERIES_KEYS, 'team'])
+  return pick(usePageUrl().params, [...SERIES_KEYS, 'team'])
 }
 
 /** Also the version, for the routes that can tell versions apart. */
 export function useAttemptFilter(): Filter {
-  return pick(usePlace().params, GROUP_KEYS)
+  return pick(usePageUrl().params, GROUP_KEYS)
 }
 
 export function useRange(fallback: Range = DEFAULT_RANGE): Range {
-  const { from, to } = usePlace().params
+  const { from, to } = usePageUrl().params
   return { from: from ?? fallback.from, to: to ?? fallback.to }
 }
 
 export function useZone(): Zone {
-  return usePlace().params.tz?.toLowerCase() === 'utc' ? 'utc' : 'local'
+  return usePageUrl().params.tz?.toLowerCase() === 'utc' ? 'utc' : 'local'
 }

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { Page } from '../../shell/page.tsx'
 import type { Range } from '../../state/range.ts'
-import { sectionLink, usePlace } from '../../state/url.ts'
+import { sectionLink, usePageUrl } from '../../state/url.ts'
 
 const TABS = {
   '/alerts': 'Alerts',
@@ -11,7 +11,7 @@ const TABS = {
 }
 
 export function AlertsSection({ range, children }: { range?: Range; children: ComponentChildren }): VNode {
-  const { path } = usePlace()
+  const { path } = usePageUrl()
   return (
     <Page title={TABS[path as keyof typeof TABS] ?? 'Alerts'} heading="Alerting" range={range}>
       <nav class="tabs" aria-label="Alerting">

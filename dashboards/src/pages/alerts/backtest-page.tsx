@@ -7,7 +7,7 @@ import { Notice } from '../../components/badge.tsx'
 import { Choice, Field, Form, FormError, type FormValues } from '../../components/form.tsx'
 import { Loaded, Panel } from '../../components/panel.tsx'
 import { anyOrNone, sentenceCase } from '../../format/words.ts'
-import { setParams, usePlace } from '../../state/url.ts'
+import { setParams, usePageUrl } from '../../state/url.ts'
 import { type Query, useQuery } from '../../state/use-query.ts'
 import { useRange } from '../../state/view.ts'
 import { AlertsSection } from './alerts-section.tsx'
@@ -26,7 +26,7 @@ interface DraftFormProps {
 }
 
 function DraftForm({ inForce, edits, onEdit }: DraftFormProps): VNode {
-  const { params } = usePlace()
+  const { params } = usePageUrl()
   const changedOf = (values: FormValues): FormValues =>
     Object.fromEntries(Object.entries(values).filter(([key, value]) => value !== (params[key] || undefined)))
   const run = (changes: FormValues): void => setParams({ ...edits, ...changes })
@@ -85,7 +85,7 @@ function DraftForm({ inForce, edits, onEdit }: DraftFormProps): VNode {
 
 export function BacktestPage(): VNode {
   const range = useRange({ from: 'now-24h', to: 'now' })
-  const body: BacktestRequest = { rule: draftFrom(usePlace().params), ...range }
+  const body: BacktestRequest = { rule: draftFrom(usePageUrl().params), ...range }
   const query = useQuery<Backtest>('/rules/backtest', {}, { body, freshForMs: Infinity })
   const asked = JSON.stringify(body.rule)
   const [typed, setTyped] = useState({ since: asked, edits: {} as FormValues })

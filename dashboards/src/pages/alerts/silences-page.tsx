@@ -11,7 +11,7 @@ import { Time } from '../../components/time.tsx'
 import { anyOrNone, sentenceCase } from '../../format/words.ts'
 import { callApi } from '../../state/api.ts'
 import { useService } from '../../state/service.ts'
-import { link, navigate, usePlace } from '../../state/url.ts'
+import { link, navigate, usePageUrl } from '../../state/url.ts'
 import { useAction } from '../../state/use-action.ts'
 import { useQuery } from '../../state/use-query.ts'
 import { AlertsSection } from './alerts-section.tsx'
@@ -24,7 +24,7 @@ const LABELS = {
 }
 
 function NewSilenceForm(): VNode {
-  const { params } = usePlace()
+  const { params } = usePageUrl()
   const action = useAction()
   const create = ({ comment = '', createdBy, duration, ...typed }: FormValues, form: HTMLFormElement): void =>
     void action.run(async () => {

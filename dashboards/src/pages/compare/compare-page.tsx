@@ -8,7 +8,7 @@ import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { type Column, PagedTable } from '../../components/table.tsx'
 import { Time } from '../../components/time.tsx'
 import { Page } from '../../shell/page.tsx'
-import { linkHere, setParams, usePlace } from '../../state/url.ts'
+import { linkHere, setParams, usePageUrl } from '../../state/url.ts'
 import { useQuery } from '../../state/use-query.ts'
 import { ComparisonView } from './comparison.tsx'
 
@@ -44,7 +44,7 @@ function Suggestions({ id, values }: { id: string; values: string[] }): VNode {
 }
 
 export function ComparePage(): VNode {
-  const { service, baseline, candidate, environment, team, from, to } = usePlace().params
+  const { service, baseline, candidate, environment, team, from, to } = usePageUrl().params
   const asked = { service, baseline, candidate, environment }
   const isAsked = Boolean(service && baseline && candidate)
   const query = useQuery<Comparison>(isAsked ? '/compare' : undefined, { ...asked, from, to }, { freshForMs: 30_000 })

@@ -12,7 +12,7 @@ import { usePage } from '../../components/table.tsx'
 import { lasted, Time } from '../../components/time.tsx'
 import { Page } from '../../shell/page.tsx'
 import { absoluteRange, parseTime } from '../../state/range.ts'
-import { link, linkHere, usePlace } from '../../state/url.ts'
+import { link, linkHere, usePageUrl } from '../../state/url.ts'
 import { type Query, useQuery } from '../../state/use-query.ts'
 import { AlertItems } from '../alerts/alert-list.tsx'
 import { IncidentMap } from '../map/incident-map.tsx'
@@ -45,7 +45,7 @@ function Report({ id, query }: { id: string; query: Query<string> }): VNode {
 }
 
 function IncidentBody({ incident }: { incident: Incident }): VNode {
-  const { from = '', to = '' } = usePlace().params
+  const { from = '', to = '' } = usePageUrl().params
   const asked = { from: parseTime(from, 'utc'), to: parseTime(to, 'utc') }
   const zoom = asked.from < asked.to ? asked : undefined
   const onset = Date.parse(incident.startsAt)

@@ -7,7 +7,7 @@ import { Badge } from '../../components/badge.tsx'
 import { SeriesLink } from '../../components/series-name.tsx'
 import { type Column, PagedTable, sortRows } from '../../components/table.tsx'
 import { incidentLink } from '../../state/links.ts'
-import { usePlace } from '../../state/url.ts'
+import { usePageUrl } from '../../state/url.ts'
 import { focusLink } from './fleet-drawing.ts'
 
 function Alerts({ alerts }: Pick<MapEdge, 'alerts'>): VNode | null {
@@ -52,7 +52,7 @@ const COLUMNS: Column<MapEdge>[] = [
 ]
 
 export function EdgeTable({ edges }: { edges: MapEdge[] }): VNode {
-  const { sort = '' } = usePlace().params
+  const { sort = '' } = usePageUrl().params
   return (
     <PagedTable
       label="Series on the map"

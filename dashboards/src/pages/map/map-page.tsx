@@ -6,7 +6,7 @@ import { shownName } from '../../../../model/words.ts'
 import { Filters } from '../../components/filters.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { Page } from '../../shell/page.tsx'
-import { usePlace } from '../../state/url.ts'
+import { usePageUrl } from '../../state/url.ts'
 import { useQuery } from '../../state/use-query.ts'
 import { useFilter, useRange } from '../../state/view.ts'
 import { chooseEdges, isTroubled } from './choose.ts'
@@ -32,7 +32,7 @@ function Legend(): VNode {
 }
 
 function MapBody({ map }: { map: ServiceMap }): VNode {
-  const { params } = usePlace()
+  const { params } = usePageUrl()
   const focus = map.nodes.find(({ id }) => id === params.focus)
   const shown = useMemo(() => chooseEdges(map.edges, focus?.id), [map, focus])
   const drawing = useMemo(() => fleetDrawing(map, shown, focus?.id), [map, shown, params])

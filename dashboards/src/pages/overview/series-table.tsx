@@ -21,7 +21,7 @@ import { SeriesLink } from '../../components/series-name.tsx'
 import { type Column, PAGE_SIZE, Table, usePageNumber, usePager } from '../../components/table.tsx'
 import { parseTime, type Range } from '../../state/range.ts'
 import { toBuckets, useRates } from '../../state/rates.ts'
-import { setParams, usePlace } from '../../state/url.ts'
+import { setParams, usePageUrl } from '../../state/url.ts'
 import { filterOf, useAttemptFilter } from '../../state/view.ts'
 import { type AlertFinder, alertFinder } from './worst.ts'
 
@@ -112,7 +112,7 @@ function useSettled(text: string): string {
 }
 
 export function SeriesTable({ range, firing }: { range: Range; firing?: Alert[] }): VNode {
-  const { sort: asked = '', q = '' } = usePlace().params
+  const { sort: asked = '', q = '' } = usePageUrl().params
   const sort = SORT_KEYS.some((key) => key === asked.replace(/^-/, '')) ? asked : ''
   const question = {
     ...range,

@@ -5,7 +5,7 @@ import { Filters } from '../../components/filters.tsx'
 import { Choice } from '../../components/form.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { Page } from '../../shell/page.tsx'
-import { FIRST_PAGE, setParams, usePlace } from '../../state/url.ts'
+import { FIRST_PAGE, setParams, usePageUrl } from '../../state/url.ts'
 import { useQuery } from '../../state/use-query.ts'
 import { useAttemptFilter, useRange } from '../../state/view.ts'
 import { CursorPager } from './cursor-pager.tsx'
@@ -30,7 +30,7 @@ const CHOICES = {
 
 export function SequenceListPage(): VNode {
   const range = useRange()
-  const { params } = usePlace()
+  const { params } = usePageUrl()
   const { outcome, errorClass, cursor, before } = params
   const question = { ...range, ...useAttemptFilter(), outcome, errorClass, order: 'newest', cursor, before }
   const query = useQuery<Sequences>('/sequences', { ...question, limit: 50 })

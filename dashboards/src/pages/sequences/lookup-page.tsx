@@ -12,7 +12,7 @@ import { Stats } from '../../components/stats.tsx'
 import { Time } from '../../components/time.tsx'
 import { Page } from '../../shell/page.tsx'
 import { useService } from '../../state/service.ts'
-import { FIRST_PAGE, link, linkHere, usePlace } from '../../state/url.ts'
+import { FIRST_PAGE, link, linkHere, usePageUrl } from '../../state/url.ts'
 import { useQuery } from '../../state/use-query.ts'
 import { CursorPager } from './cursor-pager.tsx'
 import { ending } from './details.tsx'
@@ -109,7 +109,7 @@ function NothingFound(): VNode {
 }
 
 export function LookupPage({ id }: { id: string }): VNode {
-  const { cursor, before, open } = usePlace().params
+  const { cursor, before, open } = usePageUrl().params
   const query = useQuery<Sequences>('/sequences', { correlationId: id, totals: true, cursor, before, call: open })
   const actions = (
     <>

@@ -16,7 +16,7 @@ import { Icon } from '../../components/icon.tsx'
 import { Inferred, Outcome } from '../../components/outcome.tsx'
 import { Panel } from '../../components/panel.tsx'
 import { EdgeName } from '../../components/series-name.tsx'
-import { setParams, usePlace } from '../../state/url.ts'
+import { setParams, usePageUrl } from '../../state/url.ts'
 import { Axis } from './axis.tsx'
 import { Details } from './details.tsx'
 import { Track, toneOf } from './track.tsx'
@@ -78,7 +78,7 @@ function viewOf(whole: Extent, zoom = ''): Extent {
 }
 
 export function Waterfall({ calls }: { calls: Sequence[] }): VNode {
-  const { params } = usePlace()
+  const { params } = usePageUrl()
   const list = useRef<HTMLOListElement>(null)
   const toggled = params.toggled?.split(',') ?? []
   const picked = params.call ?? params.open

@@ -7,7 +7,7 @@ import { Field, Form } from '../../components/form.tsx'
 import { Empty, Loaded, Panel } from '../../components/panel.tsx'
 import { type Column, Table } from '../../components/table.tsx'
 import type { Range } from '../../state/range.ts'
-import { setParams, usePlace } from '../../state/url.ts'
+import { setParams, usePageUrl } from '../../state/url.ts'
 import { useQuery } from '../../state/use-query.ts'
 import { useAttemptFilter } from '../../state/view.ts'
 
@@ -46,7 +46,7 @@ const COLUMNS: Column<Row>[] = [
 ]
 
 export function WhatIfPanel({ range }: { range: Range }): VNode {
-  const { maxAttempts, timeBudgetMs } = usePlace().params
+  const { maxAttempts, timeBudgetMs } = usePageUrl().params
   const query = useQuery<PolicyResponse>(
     '/policy',
     { ...range, ...useAttemptFilter(), maxAttempts, timeBudgetMs },
