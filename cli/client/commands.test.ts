@@ -61,6 +61,7 @@ it('prints rates as a table, worst first, and as JSON', async () => {
   const { code, output } = await retrylens(['rates', '--group-by', 'service', '--dependency', 'checkout'])
   expect(code).toBe(0)
   expect(output).toMatch(/^shop +1 +1 +50% +2\.00× +1 +0 +–$/m)
+  expect((await retrylens(['rates', '--sort', '-calls', '--limit', '1'])).output).toMatch(/^1 of \d+ rows\. Raise/m)
   const json = await retrylens(['rates', '--json', '--service', 'in-step', '--group-by', 'none'])
   expect(JSON.parse(json.output).rows).toMatchObject([{ attempts: 24, recovered: 12 }])
 })
