@@ -73,8 +73,11 @@ function readShare({ share, jump }: ShareSignal, window: Window, limits: Limits)
   if (!breach && value <= threshold * (1 - HYSTERESIS) && !failsSince(first)) return { verdict: 'healthy', value }
   const isHealthySince = (slot: number): boolean =>
     figures.sum(share, slot, end) <= (usual + threshold) * figures.sum('attempts', slot, end) && !failsSince(slot)
+  // A quiet series' window is stretched, and may reach back into the end of an outage.
+  const isBehind = !breach && first < window.first && isHealthySince(window.first)
   // Retries may have stopped long before the errors did.
-  const easing = ignoreNoise && hasEased({ ...window, first }, share === 'retries' ? 'errors' : share, isHealthySince)
+  const easing =
+    isBehind || (ignoreNoise && hasEased({ ...window, first }, share === 'retries' ? 'errors' : share, isHealthySince))
   return { verdict: breach ? 'breach' : 'unwell', value, normal, easing }
 }
 

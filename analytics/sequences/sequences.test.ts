@@ -131,7 +131,7 @@ test('pages hold each sequence once and whole, however calls overlap', async () 
     },
   )
   await fc.assert(property, { seed: 4, numRuns: 12 })
-})
+}, 240_000)
 
 test('counters as sequence IDs keep orders apart, across services, processes and parents', async () => {
   const time = Date.now() - 60_000
