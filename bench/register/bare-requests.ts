@@ -2,7 +2,7 @@ import { comparisonOf, mean, measure, type Plan, type Program, QUICK_PLAN } from
 import { REGISTER, type Upstream } from './upstream.ts'
 
 const CLIENTS = ['fetch', 'node:http']
-const PLAN: Plan = { pairs: 4, warmUpMs: 3500, measureMs: 1200 }
+const PLAN: Plan = { pairs: 4, warmUpMs: 4500, measureMs: 1200 }
 const INSTRUMENTATION = ['--import', './http-instrumentation.mjs']
 
 export async function bareRequests(
