@@ -22,6 +22,7 @@ const spans = (count, first = 0) =>
 
 let store
 let parts
+const soundRows = {}
 const open = async () => (store = await openStore({ dataDir }))
 const close = () => store?.close().finally(() => (store = undefined))
 
@@ -30,6 +31,7 @@ beforeAll(async () => {
   await store.upkeep.command(sql`SYSTEM STOP MERGES`)
   await record(store, spans(SPANS))
   parts = await listParts(store.upkeep)
+  for (const { table } of parts) [{ rows: soundRows[table] }] = await scan(table)
   await close()
   cpSync(dataDir, sound, { recursive: true, verbatimSymlinks: true })
 })
@@ -119,7 +121,7 @@ describe('what is derived is rebuilt', () => {
     await open()
     const [{ rows }] = await scan(table)
     if (table !== 'dirty_buckets' && table !== 'migrations')
-      expect(rows).toBe(parts.find((part) => part.table === table).rows)
+      expect(rows).toBe(soundRows[table])
     expect(await counted()).toBe(SPANS)
     expect(await readDamage(store.reads)).toMatchObject([{ source: table, state: 'repaired' }])
     expect(await problems()).toEqual([])
