@@ -42,6 +42,8 @@ export async function startUpstream() {
   const log: Logged[] = []
   const requestsOf = (call: string) => log.filter((request) => request.call === call)
   const server = createServer(async (request, response) => {
+    // stripe leaves a failed answer unread, and its connection would keep the program alive.
+    if (request.headers['user-agent']?.startsWith('Stripe/')) response.setHeader('connection', 'close')
     const { method, url, headers } = request
     const body = await text(request).catch(() => '')
     const [call = '', kind = 'bad', number] = CALL.exec(`${url} ${body}`) ?? []
