@@ -62,6 +62,8 @@ let ambient: Cause | undefined
 let batch: Lead[] | undefined
 /** The requests that have gone well in it. */
 const served = new Set<object>()
+/** What that callback's timer was set to, if it is that of a timer which fires once. */
+let sleptMs: number | undefined
 let stopHooks: (() => void) | undefined
 
 const isLive = (lead: Lead): boolean => lead.live
@@ -92,6 +94,7 @@ function enterResource(): void {
   else if (resource.constructor?.name !== 'HTTPClientAsyncResource') {
     current = ambient = cause
     batch = undefined
+    sleptMs = (resource as Timer)._repeat ? undefined : (resource as Timer)._idleTimeout
     if (served.size > 0) served.clear()
     // Only an interval's first round can be a backoff.
     if (cause?.interval === resource) resourceCauses.set(resource, undefined)
@@ -152,10 +155,14 @@ export function startTracking(): void {
 export function stopTracking(): void {
   stopHooks?.()
   served.clear()
-  stopHooks = current = ambient = batch = undefined
+  stopHooks = current = ambient = batch = sleptMs = undefined
 }
 
 export const currentCause = (): Cause | undefined => (current?.leads.some(isLive) ? current : undefined)
+
+export const isTracking = (): boolean => stopHooks !== undefined
+
+export const lastSleepMs = (): number | undefined => sleptMs
 
 /** The cause of what follows a failure, given the cause of the request that failed. */
 export function causeAfter(lead: Lead, earlier: Cause | undefined): Cause {

@@ -3,6 +3,8 @@
  * the same pause. Causes are not tracked in healthy traffic, so that shows only in the times of recent requests.
  */
 import type { Inbound } from '../recorder/index.ts'
+import { isTracking, lastSleepMs } from './causes.ts'
+import type { Content } from './content.ts'
 import { hiddenSlot } from './hidden.ts'
 import type { SentRequest } from './sent.ts'
 
@@ -15,15 +17,40 @@ const LATE_MS = 15
 /** Below this pause, one repeat after a success is as likely to be the caller's next job. */
 const SHORT_PAUSE_MS = 20
 const MIN_ROUNDS = 3
+const MAX_LEAD = 16
 
 /** When one URL was asked for, other than after its own failure, and when it succeeded at the first try. */
 export class History {
   starts: number[] | undefined = undefined
   successes: number[] | undefined = undefined
+  /** Of the bodies of those successes. */
+  checksums: number[] | undefined = undefined
+  /** The sleep that most starts came out of while causes were tracked, and its lead over all others. */
+  private commonSleepMs: number | undefined = undefined
+  private lead = 0
+
+  noteStart(time: number): void {
+    this.starts = withValue(this.starts, time)
+    if (!isTracking()) return
+    if (this.lead === 0) this.commonSleepMs = lastSleepMs()
+    this.lead = Math.min(MAX_LEAD, this.lead + (this.commonSleepMs === lastSleepMs() ? 1 : -1))
+  }
+
+  noteSuccess(time: number, content: Content | undefined): void {
+    this.successes = withValue(this.successes, time)
+    // The first time round, a URL may be one of millions that never come again.
+    if (!content || (this.starts?.length ?? 0) < 2) return
+    this.checksums = withValue(this.checksums, content.checksum())
+  }
+
+  /** Whether its callers have been seen to sleep this long with no failure to make them. */
+  callersSleep(ms: number): boolean {
+    return this.commonSleepMs === ms && this.lead >= MIN_ROUNDS && (this.successes?.length ?? 0) >= MIN_ROUNDS
+  }
 }
 
-/** Adds a time. Most URLs get only one, and an empty array that is pushed to takes room for seventeen. */
-export function withTime(times: number[] | undefined, time: number): number[] {
+/** Most URLs get only one value, and an empty array that is pushed to takes room for seventeen. */
+function withValue(times: number[] | undefined, time: number): number[] {
   if (!times) return [time]
   if (times.push(time) >= 2 * MAX_TIMES) times.splice(0, MAX_TIMES)
   return times
@@ -88,14 +115,16 @@ export interface Repeat {
   /** The pause after its failure: as timers were set, and in all. */
   setMs: number
   measuredMs: number
-  hasBody: boolean
+  /** Undefined without a body. */
+  checksum: number | undefined
 }
 
 /** Whether the failed request had itself followed a success by the same pause, as requests for this URL mostly do. */
-export function isPoll(
-  { starts = [], successes: all = [] }: History,
-  { startedAt, setMs, measuredMs, hasBody }: Repeat,
-): boolean {
+export function isPoll(history: History, { startedAt, setMs, measuredMs, checksum }: Repeat): boolean {
+  const { starts = [], successes: all = [], checksums } = history
+  // A worker that posts one order after another repeats only the URL.
+  if (checksum !== undefined && !checksums?.includes(checksum)) return false
+  if (history.callersSleep(setMs)) return true
   const from = Math.max(0, Math.min(setMs, measuredMs) - EARLY_MS)
   const to = measuredMs + (setMs < SHORT_PAUSE_MS ? LATE_MS / 3 : Math.max(LATE_MS, measuredMs / 2))
   const successes = all.filter((time) => time + from <= startedAt && time >= (starts[0] ?? 0)).slice(-64)
@@ -103,8 +132,9 @@ export function isPoll(
   const repeats = followed(successes, starts, from, to)
   // With no other caller and a distinct pause, one round is enough to go by.
   const isAlone = starts.length === all.length + 1 && repeats === successes.length
-  if (isAlone && !hasBody && setMs >= SHORT_PAUSE_MS) return true
-  // On a busy URL, some request follows after any pause.
-  const byChance = followed(successes, starts, Math.max(0, 2 * from - to), from)
+  if (isAlone && setMs >= SHORT_PAUSE_MS) return true
+  // On a busy URL, some request follows after any pause. Pollers in step overlap, so this looks well before theirs.
+  const earlier = Math.max(0, (3 * from) / 4 - (to - from))
+  const byChance = followed(successes, starts, earlier, Math.min(from, earlier + to - from))
   return repeats >= MIN_ROUNDS && repeats - byChance >= successes.length * (from > 0 ? 0.6 : 0.9)
 }

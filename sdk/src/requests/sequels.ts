@@ -78,6 +78,8 @@ export interface Arrival {
   description: Description
   cause: Cause | undefined
   history: History
+  /** Of its body. */
+  checksum: number | undefined
 }
 
 /** What a request turned out to be: a retry, or the next round of a poll. */
@@ -87,7 +89,7 @@ export interface Sequel {
 }
 
 /** Makes a request the next attempt of the failed one that it repeats, if there is one. */
-export function continueCall({ attempt, description, cause, history }: Arrival): Sequel | undefined {
+export function continueCall({ attempt, description, cause, history, checksum }: Arrival): Sequel | undefined {
   const isOpen = ({ live, failedAt, attempt: failed }: FailedRequest): boolean => {
     const previous = counterOf(failed)
     const isFree = live && failedAt <= attempt.startedAt && previous.call.ended && isJoinable(previous)
@@ -130,7 +132,7 @@ export function continueCall({ attempt, description, cause, history }: Arrival):
     startedAt: twin.attempt.startedAt,
     setMs,
     measuredMs: attempt.startedAt - twin.failedAt,
-    hasBody: whole !== description.head,
+    checksum: whole === description.head ? undefined : checksum,
   }
   const isPolled = twin.polledEveryMs === setMs || (twin.attempt.number === 1 && isPoll(history, repeat))
   if (!rerun && (isTick || isPolled)) {

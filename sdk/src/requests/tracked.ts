@@ -4,7 +4,7 @@ import { type Attempt, currentScope, type Failure, type Scope } from '../recorde
 import { type Cause, causeAfter, currentCause } from './causes.ts'
 import { type Declared, declaredBy, mayDeclare } from './declared.ts'
 import { anyFailures, type Description, FailedRequest, failuresUnder } from './failures.ts'
-import { type History, historyOf, withTime } from './polls.ts'
+import { type History, historyOf } from './polls.ts'
 import { habitOf, isRoutine } from './routine.ts'
 import { likenessOf } from './sameness.ts'
 import { headerMap, placeOf, type SentRequest } from './sent.ts'
@@ -44,7 +44,7 @@ export class Tracked {
     this.history = attempt.silent ? undefined : historyOf(request, scope.inbound)
     const alike = cause && failuresUnder(placeOf(request))
     const followsFailure = alike && cause.leads.some((lead) => alike.has(lead as FailedRequest))
-    if (this.history && !followsFailure) this.history.starts = withTime(this.history.starts, attempt.startedAt)
+    if (!followsFailure) this.history?.noteStart(attempt.startedAt)
     this.awaitedBy = cause?.leads.filter(
       (lead): lead is FailedRequest => lead instanceof FailedRequest && lead.requestBegun(),
     )
@@ -57,7 +57,8 @@ export class Tracked {
     const { attempt, request, history, cause } = this
     if (attempt.heldBy || mayDeclare(request)) this.readHeaders()
     if (history && anyFailures() && failuresUnder(placeOf(request))) {
-      const { previous, polledEveryMs } = continueCall({ attempt, description: this.describe(), cause, history }) ?? {}
+      const arrival = { attempt, description: this.describe(), cause, history, checksum: request.content?.checksum() }
+      const { previous, polledEveryMs } = continueCall(arrival) ?? {}
       this.polledEveryMs = polledEveryMs
       this.followsCutOff = previous?.cutOff === true
       const habit = previous?.attempt.failure && habitOf(attempt.call, previous.attempt.failure)
@@ -77,7 +78,7 @@ export class Tracked {
     const isFirstTry = attempt.number === 1 && ((attempt.heldBy ?? attempt.mergedInto)?.number ?? 1) === 1
     attempt.succeed(attempt.statusCode)
     attempt.call.end()
-    if (history && isFirstTry) history.successes = withTime(history.successes, attempt.endedAt ?? 0)
+    if (isFirstTry) history?.noteSuccess(attempt.endedAt ?? 0, this.request.content)
   }
 
   fail(failure: Failure, cancelled = false): void {

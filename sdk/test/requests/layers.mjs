@@ -10,6 +10,12 @@ const flaky = (url, index) => `${url}/things/flaky-${index}`
 const withRetry = (work) => pRetry(work, { minTimeout: 5, retries: 2 })
 
 export default {
+  'a worker that posts other bodies without a pause': (url) => async (index) => {
+    for (let order = 0; order < 8; order++) {
+      const body = order === 7 ? `flaky-${index}` : `order ${order}`
+      await loop(() => viaFetch(url, { method: 'POST', body }), ignore)
+    }
+  },
   'a shared helper': (url) => (index) => withRetry(() => viaFetch(flaky(url, index))),
   'work that calls two hosts': (url, _input, other) => (index) =>
     withRetry(() => viaFetch(`${other}/before`).then(() => viaFetch(flaky(url, index)))),

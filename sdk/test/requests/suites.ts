@@ -77,6 +77,8 @@ const timeouts = ({ attempts }: Result) => figuresOf(attempts.filter(({ errorCla
 const gaveUp = (calls: number) => ({ attempts: 3 * calls, calls, failed: calls })
 
 const LAYERS: Record<string, (result: Result, calls: number, played: Played) => void> = {
+  'a worker that posts other bodies without a pause': ({ figures }, calls) =>
+    expect(figures).toMatchObject({ calls: 8 * calls, retries: 2 * calls, recovered: calls }),
   'a shared helper': ({ figures, attempts }, calls) => {
     expect(figures).toMatchObject(recovering(calls))
     const names = { operation: 'GET /things/{id}', library: 'p-retry', inferred: undefined, idempotent: true }
