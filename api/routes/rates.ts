@@ -36,7 +36,7 @@ async function firingSeries(db: Database): Promise<Series[][]> {
 
 const FIGURE_COLUMNS = [
   ...['attempts', 'calls', 'retries', 'retryRate', 'amplification', 'successes', 'recovered', 'failed', 'unfinished'],
-  ...['errors', 'waitedMs', 'quotaLevel', 'quotaAvailable', 'quotaCapacity'],
+  ...['errors', 'waitedMs', 'untimedRetries', 'quotaLevel', 'quotaAvailable', 'quotaCapacity'],
   ...STOP_REASONS.map((reason) => `stopReasons.${reason}`),
   ...ERROR_CLASSES.map((name) => `errorClasses.${name}`),
 ]
