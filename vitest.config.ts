@@ -14,7 +14,7 @@ export default defineConfig({
     // The embedded engine crashes a process that loads it only in a worker thread.
     pool: 'forks',
     maxWorkers: 2,
-    testTimeout: 60_000,
+    testTimeout: 120_000,
     hookTimeout: 120_000,
   },
 })

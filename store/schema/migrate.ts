@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto'
 import { readdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { MINUTE_MS } from '../../model/time.ts'
 import { engineErrorOf } from '../damage/errors.ts'
 import { type Database, StoreSetupError } from '../database.ts'
@@ -43,7 +44,8 @@ export async function loadMigrations(folder = packagePath('migrations')): Promis
 }
 
 /** A table has no name while it is replaced, which may be by another process. */
-const MAX_MISSES = 5
+const MAX_MISSES = 8
+const MISSING_TABLE = ['UNKNOWN_TABLE', 'CANNOT_GET_CREATE_TABLE_QUERY', 'TABLE_IS_DROPPED']
 
 /**
  * Applies what is missing. Every statement can be repeated, and a migration is recorded only after its last one,
@@ -54,7 +56,8 @@ export async function migrate(db: Database, migrations: Migration[], cluster: st
     try {
       return await applyMissing(db, migrations, cluster)
     } catch (error) {
-      if (misses === MAX_MISSES || engineErrorOf(error).type !== 'UNKNOWN_TABLE') throw error
+      if (misses === MAX_MISSES || !MISSING_TABLE.includes(engineErrorOf(error).type ?? '')) throw error
+      await sleep(2 ** misses * 10)
     }
   }
 }

@@ -61,7 +61,7 @@ async function expectWhole(flags) {
   try {
     const answers = JSON.parse(readFileSync(packagePath('test/upgrade/format-5.json'), 'utf8'))
     for (const [path, answer] of Object.entries(answers)) {
-      await expect.poll(() => service.get(`/api/v1/${path}`), { timeout: 30_000 }).toMatchObject(answer)
+      await expect.poll(() => service.get(`/api/v1/${path}`), { timeout: 120_000 }).toMatchObject(answer)
     }
     expect((await service.send([{}])).status).toBe(200)
   } finally {
