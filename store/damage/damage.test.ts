@@ -204,7 +204,8 @@ describe('the journal', () => {
   })
 
   test('sets aside a block that the engine rejects, and goes on', async () => {
-    const rejected = { ...blocks[1], rows: blocks[1].rows.subarray(0, 2000) }
+    const rejected = { ...blocks[1], rows: Buffer.from(blocks[1].rows) }
+    rejected.rows.write('UInt65', rejected.rows.indexOf('UInt64'))
     await leave([blocks[0], rejected, blocks[2]])
     await open()
     await store.intake.flush()
