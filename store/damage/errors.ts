@@ -4,7 +4,11 @@ interface EngineError {
 }
 
 /** A lane's error is cut short for people, and carries the engine's own. */
-export const engineErrorOf = (error: unknown): EngineError => ((error as Error)?.cause ?? {}) as EngineError
+export function engineErrorOf(error: unknown): EngineError {
+  const { type, message } = ((error as Error)?.cause ?? {}) as EngineError
+  // The client finds no type in a message that quotes binary data.
+  return { type: type ?? message?.match(/(?<=\()[A-Z_]{6,}(?=\))/g)?.at(-1), message }
+}
 
 /** Errors of the machine's state, such as a full disk or a lack of memory. */
 const PASSING =

@@ -12,7 +12,7 @@ beforeAll(async () => {
 })
 afterAll(() => store.close())
 
-const table = (name) => `CREATE TABLE IF NOT EXISTS ${name} (id UInt8) ENGINE = MergeTree ORDER BY id;\n`
+const table = (name) => `CREATE TABLE IF NOT EXISTS ${name} (id UInt8) ENGINE = ReplacingMergeTree ORDER BY id;\n`
 const next = (source) => ({ version: 900, name: '900_next.sql', checksum: 'abc', statements: parseStatements(source) })
 
 test('every migration is recorded, and every statement can be repeated', async () => {
