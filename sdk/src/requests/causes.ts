@@ -1,6 +1,6 @@
 /**
  * Follows which failures led to the code that is running. Async context cannot say: it flows from a call to its
- * continuation, whereas a cause flows from what settled a promise. The hooks are on only while a failure awaits a sequel.
+ * continuation, whereas a cause flows from what settled a promise. The hooks are on only while a failure awaits a retry.
  */
 import { AsyncResource, createHook, executionAsyncResource, type HookCallbacks } from 'node:async_hooks'
 import { types } from 'node:util'

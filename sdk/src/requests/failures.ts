@@ -18,13 +18,13 @@ const MAX_FAILURES = 20_000
 const CHECK_INTERVAL_MS = 200
 
 export interface Description extends Likeness {
-  place: string
+  endpoint: string
   declared: Declared
 }
 
 /** Oldest first. */
 const failures = new Set<FailedRequest>()
-/** By their places, and by each other thing that may tie a later request to them. */
+/** By their endpoints, and by each other thing that may tie a later request to them. */
 const index = new Map<string, Set<FailedRequest>>()
 let checking: NodeJS.Timeout | undefined
 
@@ -50,7 +50,7 @@ export class FailedRequest implements Lead {
   constructor(attempt: Attempt, description: Description, keys: string[], loop: Call | undefined) {
     this.attempt = attempt
     this.description = description
-    this.keys = [description.place, ...keys]
+    this.keys = [description.endpoint, ...keys]
     this.loop = loop
     attempt.mayBeRetried = true
     failures.add(this)
@@ -98,7 +98,7 @@ export class FailedRequest implements Lead {
     return !isBusy && this.loop?.ended !== false && now - this.activeAt >= graceMs
   }
 
-  /** Stops waiting for a sequel. Unless it has one by now, its call has failed. */
+  /** Stops waiting for a retry. Unless it has one by now, its call has failed. */
   drop(): void {
     if (this.dropped) return
     this.dropped = true

@@ -27,7 +27,7 @@ export function habitOf({ dependency, operation }: Call, { errorClass, statusCod
 
 /**
  * A steady share of 404s is healthy traffic, which should not pay for tracking causes. Refusals that nobody has been
- * retrying are watched for a sequel only once a minute.
+ * retrying are watched for a retry only once a minute.
  */
 export function isRoutine(habit: Habit): boolean {
   const now = real.now()

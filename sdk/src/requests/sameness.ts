@@ -1,6 +1,6 @@
 /** What makes two requests the same: everything, apart from what clients make anew for each try. */
 import { createHash } from 'node:crypto'
-import { placeOf, type SentRequest } from './sent.ts'
+import { endpointOf, type SentRequest } from './sent.ts'
 
 /** Any other header may say whose request it is, or for what. */
 const CHANGING_HEADER = new RegExp(
@@ -51,7 +51,7 @@ export function likenessOf(request: SentRequest, headers: Map<string, string>): 
     if (name === 'authorization') lines.push(`${name}:${identityIn(value)}`)
     else if (!CHANGING_HEADER.test(name)) lines.push(`${name}:${boundary ? value.replace(boundary, '') : value}`)
   }
-  const text = [placeOf(request), ...steadyQuery(request.path), ...lines.sort()].join('\n')
+  const text = [endpointOf(request), ...steadyQuery(request.path), ...lines.sort()].join('\n')
   const head = createHash('sha256').update(text).digest('base64')
   const body = request.content ? request.content.digest(boundary) : ''
   return { head, whole: body === undefined ? undefined : head + body }

@@ -25,7 +25,7 @@ export function headerMap(request: SentRequest): Map<string, string> {
 }
 
 /** The method and URL, without the query. */
-export function placeOf({ method, origin, path }: SentRequest): string {
+export function endpointOf({ method, origin, path }: SentRequest): string {
   const query = path.indexOf('?')
   return `${method} ${origin}${query < 0 ? path : path.slice(0, query)}`
 }

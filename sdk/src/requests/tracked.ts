@@ -4,11 +4,11 @@ import { type Attempt, currentScope, type Failure, type Scope } from '../recorde
 import { type Cause, causeAfter, currentCause } from './causes.ts'
 import { type Declared, declaredBy, mayDeclare } from './declared.ts'
 import { anyFailures, type Description, FailedRequest, failuresUnder } from './failures.ts'
+import { continueCall, keysOf, loopAttemptAround } from './linking.ts'
 import { type History, historyOf } from './polls.ts'
 import { habitOf, isRoutine } from './routine.ts'
 import { likenessOf } from './sameness.ts'
-import { headerMap, placeOf, type SentRequest } from './sent.ts'
-import { continueCall, keysOf, loopAttemptAround } from './sequels.ts'
+import { endpointOf, headerMap, type SentRequest } from './sent.ts'
 
 /** Who sent a request, and why. */
 export interface Sender {
@@ -42,7 +42,7 @@ export class Tracked {
     this.scope = scope
     this.cause = cause
     this.history = attempt.silent ? undefined : historyOf(request, scope.inbound)
-    const alike = cause && failuresUnder(placeOf(request))
+    const alike = cause && failuresUnder(endpointOf(request))
     const followsFailure = alike && cause.leads.some((lead) => alike.has(lead as FailedRequest))
     if (!followsFailure) this.history?.noteStart(attempt.startedAt)
     this.awaitedBy = cause?.leads.filter(
@@ -56,7 +56,7 @@ export class Tracked {
     this.identified = true
     const { attempt, request, history, cause } = this
     if (attempt.heldBy || mayDeclare(request)) this.readHeaders()
-    if (history && anyFailures() && failuresUnder(placeOf(request))) {
+    if (history && anyFailures() && failuresUnder(endpointOf(request))) {
       const arrival = { attempt, description: this.describe(), cause, history, checksum: request.content?.checksum() }
       const { previous, polledEveryMs } = continueCall(arrival) ?? {}
       this.polledEveryMs = polledEveryMs
@@ -126,7 +126,7 @@ export class Tracked {
       const { request } = this
       this.description = {
         ...likenessOf(request, headers),
-        place: placeOf(request),
+        endpoint: endpointOf(request),
         declared: this.declared as Declared,
       }
     }

@@ -16,12 +16,12 @@ export function loopAttemptAround(attempt: Attempt): Attempt | undefined {
 }
 
 /** What can tie a request to a failure when no cause does. `step` is 1 for the keys that the next attempt will have. */
-export function keysOf(attempt: Attempt, { place, head, whole, declared }: Description, step: 0 | 1): Keys {
+export function keysOf(attempt: Attempt, { endpoint, head, whole, declared }: Description, step: 0 | 1): Keys {
   const { idempotencyKey } = attempt.call
   const number = (declared.attempt ?? 1) + step
   const loop = loopAttemptAround(attempt)
   return {
-    id: declared.id && `id ${declared.id} ${place}`,
+    id: declared.id && `id ${declared.id} ${endpoint}`,
     count: number > 1 && !declared.id ? `count ${number} ${whole ?? head}` : undefined,
     idempotency: idempotencyKey && `key ${head}`,
     loop: loop && whole && `loop ${loop.call.order} ${loop.number + step} ${whole}`,
@@ -83,13 +83,13 @@ export interface Arrival {
 }
 
 /** What a request turned out to be: a retry, or the next round of a poll. */
-export interface Sequel {
+export interface Link {
   previous?: FailedRequest
   polledEveryMs?: number
 }
 
 /** Makes a request the next attempt of the failed one that it repeats, if there is one. */
-export function continueCall({ attempt, description, cause, history, checksum }: Arrival): Sequel | undefined {
+export function continueCall({ attempt, description, cause, history, checksum }: Arrival): Link | undefined {
   const isOpen = ({ live, failedAt, attempt: failed }: FailedRequest): boolean => {
     const previous = counterOf(failed)
     const isFree = live && failedAt <= attempt.startedAt && previous.call.ended && isJoinable(previous)
