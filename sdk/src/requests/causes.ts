@@ -17,6 +17,10 @@ export interface Timer extends NodeJS.Timeout {
 /** A failed request that may yet be sent again. */
 export interface Lead {
   readonly live: boolean
+  /** The failure of the same request that led to this one's, if any. */
+  readonly follows: Lead | undefined
+  /** It woke code that had been waiting since before the failure that it follows. */
+  wokeOlderCode: boolean
   /** Code that the failure led to has set a timer. */
   noteTimer(timer: Timer): void
   /** Such code has run. */
@@ -32,6 +36,8 @@ export interface Cause {
   readonly interval?: Timer | undefined
   /** Nothing is known of what came before its request, so it may come of any failure. */
   readonly isUntraced?: boolean
+  /** Those of its leads that got here only by waking older code, which is outside any loop that retries them. */
+  readonly outside?: readonly Lead[] | undefined
 }
 
 export const UNKNOWN_CAUSE: Cause = { leads: [], pausedMs: 0, isUntraced: true }
@@ -74,14 +80,43 @@ function choose(own: Cause | undefined, waker: Cause | undefined): Cause | undef
   return !lead || waker?.isUntraced || waker?.leads.includes(lead) ? waker : own
 }
 
+/**
+ * A retry loop waits anew for each try. Code that has waited since before the previous failure is therefore not the
+ * loop, but whoever called it, or the next in a queue. `own` is the cause under which it began to wait.
+ */
+const isOlder = (own: Cause | undefined, lead: Lead): boolean =>
+  lead.follows !== undefined && !own?.leads.includes(lead) && !own?.leads.includes(lead.follows)
+
+function noteWaking(own: Cause | undefined, waker: Cause | undefined): void {
+  const lead = waker?.leads[0]
+  // Of several answers in one callback, any may have woken it.
+  if (lead && served.size === 0 && isOlder(own, lead)) lead.wokeOlderCode = true
+}
+
+/** The cause that waiting code goes on with, marked with the failures whose loops it is outside of. */
+function resume(own: Cause | undefined, cause: Cause | undefined): Cause | undefined {
+  if (!cause || cause === own) return cause
+  let outside: Lead[] | undefined
+  // This runs for every promise, and a batch can be long.
+  for (let at = 0; at < MAX_DEPTH; at++) {
+    const lead = cause.leads[at]
+    if (!lead?.follows) continue
+    if (isOlder(own, lead) || (own?.leads.includes(lead) ? own : cause).outside?.includes(lead)) {
+      outside ??= []
+      outside.push(lead)
+    }
+  }
+  return outside || cause.outside ? { ...cause, outside } : cause
+}
+
 function noteResource(_id: number, type: string, _trigger: number, resource: object): void {
   if (!current || SHARED_RESOURCE.test(type)) return
   resourceCauses.set(resource, type === 'Timeout' ? afterTimer(current, resource as Timer) : current)
 }
 
-function afterTimer({ leads, pausedMs, isUntraced }: Cause, timer: Timer): Cause {
-  for (const lead of leads) lead.noteTimer(timer)
-  return { leads, pausedMs: pausedMs + timer._idleTimeout, interval: timer._repeat ? timer : undefined, isUntraced }
+function afterTimer(cause: Cause, timer: Timer): Cause {
+  for (const lead of cause.leads) lead.noteTimer(timer)
+  return { ...cause, pausedMs: cause.pausedMs + timer._idleTimeout, interval: timer._repeat ? timer : undefined }
 }
 
 function enterResource(): void {
@@ -125,7 +160,8 @@ function noteSettled(promise: object): void {
 function enterPromise(promise: object): void {
   const note = promiseNotes.get(promise)
   if (!note?.madeAt) {
-    current = ambient
+    noteWaking(undefined, ambient)
+    current = resume(undefined, ambient)
     return
   }
   // A promise that was resolved with another runs once more, with no parent.
@@ -133,10 +169,11 @@ function enterPromise(promise: object): void {
   note.parent = undefined
   // What had settled before it was awaited, such as a cached result, woke nobody.
   const wasWaitedFor = awaited !== undefined && awaited.settledAt > note.madeAt
+  if (wasWaitedFor) noteWaking(note.madeBy, awaited.settledBy)
   current = wasWaitedFor ? choose(note.madeBy, awaited.settledBy) : note.madeBy
   // Web streams pass errors on in ways that show no parent.
   if (batch && served.size === 0) current = choose(current, ambient)
-  note.madeBy = current
+  note.madeBy = current = resume(note.madeBy, current)
   // A pooled connection has no cause, so older promises that this one goes on to settle would have none.
   ambient ??= current
 }
@@ -167,7 +204,7 @@ export const lastSleepMs = (): number | undefined => sleptMs
 /** The cause of what follows a failure, given the cause of the request that failed. */
 export function causeAfter(lead: Lead, earlier: Cause | undefined): Cause {
   const leads = [lead, ...(earlier?.leads.filter(isLive).slice(0, MAX_DEPTH - 1) ?? [])]
-  return { leads, pausedMs: 0, isUntraced: earlier === UNKNOWN_CAUSE }
+  return { leads, pausedMs: 0, isUntraced: earlier === UNKNOWN_CAUSE, outside: earlier?.outside }
 }
 
 /** Something has arrived for `request`, so what runs next in this callback comes of `cause`. */

@@ -32,6 +32,8 @@ export class FailedRequest implements Lead {
   readonly attempt: Attempt
   readonly description: Description
   readonly failedAt = real.now()
+  follows: Lead | undefined = undefined
+  wokeOlderCode = false
   /** A timer cancelled it, which was a timeout if it is then sent again. */
   cutOff = false
   /** The pause of the poll that it is a round of. */
@@ -103,6 +105,7 @@ export class FailedRequest implements Lead {
     if (this.dropped) return
     this.dropped = true
     this.timers = []
+    this.follows = undefined
     failures.delete(this)
     for (const key of this.keys) if (index.get(key)?.delete(this) && index.get(key)?.size === 0) index.delete(key)
     this.attempt.mayBeRetried = false

@@ -5,6 +5,7 @@ import { isJoinable } from '../recorder/outcome.ts'
 import type { Cause } from './causes.ts'
 import { type Description, FailedRequest, failuresUnder } from './failures.ts'
 import { type History, isPoll } from './polls.ts'
+import { isNextCall, noteNextCall } from './queues.ts'
 
 /** How many failures under one key are looked at, so that a storm costs each request no more than that. */
 const MAX_LOOKS = 64
@@ -82,9 +83,11 @@ export interface Arrival {
   checksum: number | undefined
 }
 
-/** What a request turned out to be: a retry, or the next round of a poll. */
+/** What a request turned out to be: a retry, the next round of a poll, or the next call. */
 export interface Link {
   previous?: FailedRequest
+  /** The failure of the same request that led to it, in its own call or not. */
+  follows?: FailedRequest
   polledEveryMs?: number
 }
 
@@ -123,8 +126,12 @@ export function continueCall({ attempt, description, cause, history, checksum }:
     isSameCaller(failure)
   if (whole === undefined) return undefined
   const rerun = firstUnder(keys.loop, isTwin)
-  const twin = rerun ?? leads.find(isTwin)
-  if (!twin) return undefined
+  const twin = rerun ?? leads.find((lead) => isTwin(lead) && !isNextCall(lead, cause, history))
+  if (!twin) {
+    const follows = leads.find(isTwin)
+    if (follows) noteNextCall(follows, cause, history)
+    return { follows }
+  }
   // A backoff that is made of an interval, as in RxJS, has cleared it by now.
   const isTick = cause?.interval?._destroyed === false
   const setMs = cause?.pausedMs ?? 0
@@ -140,7 +147,7 @@ export function continueCall({ attempt, description, cause, history, checksum }:
     return { polledEveryMs: setMs }
   }
   join(twin, attempt, false)
-  return { previous: twin }
+  return { previous: twin, follows: twin }
 }
 
 const isDeclaredRetry = ({ attempt }: FailedRequest): boolean => attempt.number > 1 && !attempt.call.inferred

@@ -33,6 +33,7 @@ export class Tracked {
   private declared: Declared | undefined = undefined
   private description: Description | undefined = undefined
   private identified = false
+  private follows: FailedRequest | undefined = undefined
   private followsCutOff = false
   private polledEveryMs: number | undefined = undefined
 
@@ -50,7 +51,7 @@ export class Tracked {
     )
   }
 
-  /** Finds the request's place in its call. That waits for the answer, since only then has the body been seen. */
+  /** Finds which attempt of which call the request is. That waits for the answer, since only then has the body been seen. */
   identify(): void {
     if (this.identified) return
     this.identified = true
@@ -58,7 +59,8 @@ export class Tracked {
     if (attempt.heldBy || mayDeclare(request)) this.readHeaders()
     if (history && anyFailures() && failuresUnder(endpointOf(request))) {
       const arrival = { attempt, description: this.describe(), cause, history, checksum: request.content?.checksum() }
-      const { previous, polledEveryMs } = continueCall(arrival) ?? {}
+      const { previous, follows, polledEveryMs } = continueCall(arrival) ?? {}
+      this.follows = follows
       this.polledEveryMs = polledEveryMs
       this.followsCutOff = previous?.cutOff === true
       const habit = previous?.attempt.failure && habitOf(attempt.call, previous.attempt.failure)
@@ -94,6 +96,8 @@ export class Tracked {
       const description = this.describe()
       const keys = Object.values(keysOf(attempt, description, 1)).filter((key): key is string => !!key)
       const failed = new FailedRequest(attempt, description, keys, loopAttemptAround(attempt)?.call)
+      // While a good response's body was arriving, causes may not have been followed.
+      if (attempt.statusCode === undefined) failed.follows = this.follows
       failed.cutOff = cutOff
       failed.polledEveryMs = this.polledEveryMs
       if (habit) failed.onUnretried = () => habit.unretried++

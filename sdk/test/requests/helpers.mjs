@@ -3,6 +3,7 @@ import { text } from 'node:stream/consumers'
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms))
 export const ignore = () => {}
+export const each = (count, work) => Promise.all(Array.from({ length: count }, (_, index) => work(index)))
 
 /** A hand-written loop of three attempts. */
 export async function loop(work, pause = () => sleep(25)) {

@@ -10,6 +10,9 @@ const flaky = (url, index) => `${url}/things/flaky-${index}`
 const withRetry = (work) => pRetry(work, { minTimeout: 5, retries: 2 })
 
 export default {
+  'calls in turn, each of which gives up': (url) => async (index) => {
+    for (let call = 0; call < 3; call++) await loop(() => viaFetch(`${url}/down-${index}`)).catch(ignore)
+  },
   'a worker that posts other bodies without a pause': (url) => async (index) => {
     for (let order = 0; order < 8; order++) {
       const body = order === 7 ? `flaky-${index}` : `order ${order}`

@@ -3,10 +3,9 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { connect } from 'node:http2'
 import { Agent, request } from 'undici'
-import { answering, ignore, sleep, viaFetch, viaHttp, viaHttp2, viaUndici } from './helpers.mjs'
+import { answering, each, ignore, sleep, viaFetch, viaHttp, viaHttp2, viaUndici } from './helpers.mjs'
 
 const DOWN = answering('503')
-const each = (count, work) => Promise.all(Array.from({ length: count }, (_, index) => work(index)))
 
 async function inTurn(count, work) {
   for (let index = 0; index < count; index++) await work(index).catch(ignore)
@@ -30,6 +29,23 @@ async function onInterval(check) {
 /** Fifty of these run at once too, and then each has fewer callers. */
 const crowd = (size) => (size === 'few' ? 3 : 40)
 
+/**
+ * Each poller fails twice after three successes. A failure elsewhere keeps causes tracked throughout, so the pollers are
+ * known by the timers that they set, however late those fire.
+ */
+const pollers = (staggerMs) => (url, size, other) => async (index) => {
+  await viaHttp(other, DOWN).catch(ignore)
+  const backoff = setTimeout(ignore, 170_000)
+  await each(crowd(size), async (poller) => {
+    await sleep(staggerMs * poller)
+    await inTurn(6, async (round) => {
+      await sleep(60)
+      await viaHttp(`${url}/status/${index}`, answering(round === 3 || round === 4 ? '503' : '200'))
+    })
+  })
+  clearTimeout(backoff)
+}
+
 export default {
   'callers of one URL': (url, size) => () =>
     each(crowd(size), (index) => sleep(3 * index).then(() => viaFetch(url, DOWN).catch(ignore))),
@@ -51,6 +67,8 @@ export default {
   },
   'a poll through a blip': (url) => (index) => pollThroughBlip(viaFetch, `${url}/jobs/${index}`),
   'a poll through a blip over node:http': (url) => (index) => pollThroughBlip(viaHttp, `${url}/jobs/${index}`),
+  'dense pollers of one URL': pollers(2),
+  'pollers of one URL, in step': pollers(0),
   pages: (url) => (index) => inTurn(5, (page) => viaFetch(`${url}/items?list=${index}&page=${page}`, DOWN)),
   'a fan-out': (url) => async (index) => {
     await viaFetch(`${url}/lists/${index}`, DOWN).catch(ignore)

@@ -1,6 +1,7 @@
 import fc from 'fast-check'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { figuresOf } from '../sink.ts'
+import queueScenes from './queues.mjs'
 import ways from './retrying.mjs'
 import lookalikes from './separate.mjs'
 import { FIFTY_AT_ONCE, ONE_AT_A_TIME, type Played, play, recovering, type Scene } from './stage.ts'
@@ -77,6 +78,7 @@ const timeouts = ({ attempts }: Result) => figuresOf(attempts.filter(({ errorCla
 const gaveUp = (calls: number) => ({ attempts: 3 * calls, calls, failed: calls })
 
 const LAYERS: Record<string, (result: Result, calls: number, played: Played) => void> = {
+  'calls in turn, each of which gives up': ({ figures }, calls) => expect(figures).toMatchObject(gaveUp(3 * calls)),
   'a worker that posts other bodies without a pause': ({ figures }, calls) =>
     expect(figures).toMatchObject({ calls: 8 * calls, retries: 2 * calls, recovered: calls }),
   'a shared helper': ({ figures, attempts }, calls) => {
@@ -128,6 +130,29 @@ export function describeLayers(node: string, paces = [ONE_AT_A_TIME, FIFTY_AT_ON
 
     test('no work that sent a request is left without a dependency', () => {
       expect(played.sink.attempts().filter(({ dependency }) => !dependency)).toEqual([])
+    })
+  })
+}
+
+export function describeQueues(node: string) {
+  describe('a queue of identical requests', () => {
+    const queues = [
+      { queue: 'semaphore', slots: 2 },
+      { queue: 'pool', slots: 2 },
+      { queue: 'chain', slots: 1 },
+    ].map((input) => ({ ...input, input }))
+    const scenes = Object.keys(queueScenes)
+      .flatMap((name) => queues.map((queue) => ({ name, ...queue })))
+      .map((scene, index) => ({ ...scene, index }))
+    const played = playing(node, programOf('queues'), scenes)
+
+    test.each(scenes)('$name, in a $queue', ({ name, slots, index }) => {
+      const { error, log, figures } = played.results[index]
+      expect(error).toBeNull()
+      if (name === 'jobs that retry') return expect(figures).toMatchObject({ ...gaveUp(6), retries: 12 })
+      expect([figures.attempts, log.length]).toEqual([20, 20])
+      // The first request that each slot passes to looks just like a retry with no pause.
+      expect(figures.retries).toBeLessThanOrEqual(slots)
     })
   })
 }
