@@ -1,4 +1,4 @@
-import { classifyError, isFailedResponse } from '../classify/index.ts'
+import { classifyError, isDeadline, isFailedResponse } from '../classify/index.ts'
 import { type Attempt, beginCall, type Call, watch } from '../recorder/index.ts'
 import { attemptsFor } from './call.ts'
 import { callerName } from './caller.ts'
@@ -18,15 +18,12 @@ interface Policy {
   execute(work: Work, signal?: AbortSignal): unknown
 }
 
-/** A timeout policy throws this when its time is up, and also when the caller aborts. */
-function isTimeout(error: unknown, signal: AbortSignal | undefined): boolean {
-  if (!(error instanceof Error) || signal?.aborted) return false
-  return 'isTaskCancelledError' in error && error.message.startsWith('Operation timed out')
-}
-
+/** A timeout policy says that its time is up even when the caller aborts, so then the signal's reason decides. */
 function fail(attempt: Attempt, error: unknown, signal: AbortSignal | undefined): void {
-  if (isTimeout(error, signal)) attempt.failAs({ ...classifyError(error), errorClass: 'timeout' })
-  else attempt.fail(error)
+  const cancelled = error instanceof Error && 'isTaskCancelledError' in error
+  if (cancelled && signal?.aborted && !isDeadline(signal.reason)) {
+    attempt.failAs({ ...classifyError(error), errorClass: 'unknown' })
+  } else attempt.fail(error)
 }
 
 function settle(attempt: Attempt, verdict: Verdict, signal: AbortSignal | undefined): void {
