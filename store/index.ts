@@ -20,7 +20,7 @@ import { cached, repeat } from './repeat.ts'
 import { DEFAULT_RETENTION, type Retention } from './retention-periods.ts'
 import { RollupBuilder } from './rollup/builder.ts'
 import { type Coverage, readCoverage } from './rollup/plan.ts'
-import { loadMigrations, migrate } from './schema/migrate.ts'
+import { loadMigrations, migrate, migrateInTurn } from './schema/migrate.ts'
 import { sql } from './sql.ts'
 import { directIntake, type Intake } from './write/intake.ts'
 import { Journal } from './write/journal.ts'
@@ -88,7 +88,7 @@ async function assemble(plain: Engine, { dataDir, retention = DEFAULT_RETENTION 
   const engine: Engine = { ...plain, recover: (error) => repairs.recover(error) }
   const { mode, cluster } = engine
   const upkeep = await Lane.open(engine, LANE_SETTINGS.upkeep, 2)
-  await migrate(upkeep, await loadMigrations(), cluster)
+  await (mode === 'server' ? migrateInTurn : migrate)(upkeep, await loadMigrations(), cluster)
   if (cluster !== undefined) await syncFetchedParts(upkeep, cluster)
   const writes = await Lane.open(engine, LANE_SETTINGS.writes, 1)
   const alerting = await Lane.open(engine, LANE_SETTINGS.alerting, 2)

@@ -3,11 +3,21 @@ import type { Database } from './database.ts'
 import { sql } from './sql.ts'
 
 export const HEARTBEAT_MS = 1000
-const LEASE_MS = 10_000
+export const LEASE_MS = 10_000
 /** A lease that ends later than this was written under a clock that ran ahead, and would outlive its process. */
 const LONGEST_LEASE_MS = 60_000
 /** A newcomer waits this long, so that two who start together see each other before either leads. */
 const SETTLE_MS = 1500
+
+export const IS_ALIVE = sql`
+  alive_until BETWEEN now64() AND now64() + toIntervalMillisecond(${LONGEST_LEASE_MS}) AND NOT resigned`
+
+/** Begins, renews or ends a process's lease on each of the duties. */
+export function sendHeartbeat(db: Database, duties: string[], process: string, resigned: boolean): Promise<void> {
+  return db.command(sql`
+    INSERT INTO heartbeats
+    SELECT arrayJoin(${duties}), ${process}, now64(), now64() + toIntervalMillisecond(${LEASE_MS}), ${Number(resigned)}`)
+}
 
 /**
  * Picks one process for each duty among those that share a database. ClickHouse has no compare-and-swap, so two can
@@ -40,7 +50,7 @@ export class Leadership {
       SELECT duty, argMin(process, (since, process)) = ${this.#process}
         AND min(since) < now64() - toIntervalMillisecond(${SETTLE_MS}) AS leads
       FROM heartbeats FINAL
-      WHERE alive_until BETWEEN now64() AND now64() + toIntervalMillisecond(${LONGEST_LEASE_MS}) AND NOT resigned
+      WHERE ${IS_ALIVE}
       GROUP BY duty HAVING countIf(process = ${this.#process}) > 0`)
     this.#led = new Set(duties.filter(({ leads }) => leads).map(({ duty }) => duty))
     // One whose own lease does not count rejoins too.
@@ -53,9 +63,6 @@ export class Leadership {
   }
 
   #announce(resigned: boolean): Promise<void> {
-    return this.#db.command(sql`
-      INSERT INTO heartbeats
-      SELECT arrayJoin(${[...this.#offered]}), ${this.#process}, now64(), now64() + toIntervalMillisecond(${LEASE_MS}),
-        ${Number(resigned)}`)
+    return sendHeartbeat(this.#db, [...this.#offered], this.#process, resigned)
   }
 }

@@ -23,7 +23,7 @@ const soon = { timeout: 30_000 }
 
 beforeAll(async () => {
   server = await startTestServer(dataDir)
-  // They start together on an empty database, so all three migrate at once.
+  // They start together on an empty database, so all three want to migrate it.
   ;[api, ...collectors] = await Promise.all(['api,alerts', 'collector', 'collector,alerts'].map(serving))
 })
 afterAll(async () => {

@@ -1,13 +1,12 @@
 import { createHash } from 'node:crypto'
 import { readdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { MINUTE_MS } from '../../model/time.ts'
-import { engineErrorOf } from '../damage/errors.ts'
 import { type Database, StoreSetupError } from '../database.ts'
 import { packagePath } from '../package-root.ts'
 import { raw, sql } from '../sql.ts'
 import { backfill, reindex } from '../write/reindex.ts'
+import { withLock } from './lock.ts'
 import { parseStatements, render, type Statement } from './render.ts'
 import { isBeingReplaced, replaceTable } from './replace-table.ts'
 
@@ -43,32 +42,33 @@ export async function loadMigrations(folder = packagePath('migrations')): Promis
   )
 }
 
-/** A table has no name while it is replaced, which may be by another process. */
-const MAX_MISSES = 8
-const MISSING_TABLE = ['UNKNOWN_TABLE', 'CANNOT_GET_CREATE_TABLE_QUERY', 'TABLE_IS_DROPPED']
+/** The lock is kept in this table, so it is made ahead of its migration. */
+const LOCK_TABLE = /^CREATE TABLE IF NOT EXISTS heartbeats\b/
+
+/**
+ * Migrates a database that processes share. They take turns: a statement that is safe to repeat can still fail beside
+ * another's, or bring back what a later one has dropped.
+ */
+export async function migrateInTurn(db: Database, migrations: Migration[], cluster: string | undefined): Promise<void> {
+  const applied = (await hasMigrationsTable(db, cluster)) ? await readApplied(db) : []
+  checkCompatible(applied, migrations)
+  // An ordinary start sends no DDL, which on a cluster goes through Keeper to every node.
+  if (applied.length === migrations.length) return
+  const lockTable = migrations.flatMap(({ statements }) => statements).filter(({ text }) => LOCK_TABLE.test(text))
+  for (const text of lockTable.flatMap((statement) => render(statement, cluster))) await db.command(raw(text))
+  await withLock(db, (locked) => migrate(locked, migrations, cluster))
+}
 
 /**
  * Applies what is missing. Every statement can be repeated, and a migration is recorded only after its last one,
- * so neither an interruption nor a second process migrating at the same time does harm.
+ * so an interruption does no harm.
  */
 export async function migrate(db: Database, migrations: Migration[], cluster: string | undefined): Promise<void> {
-  for (let misses = 0; ; misses++) {
-    try {
-      return await applyMissing(db, migrations, cluster)
-    } catch (error) {
-      if (misses === MAX_MISSES || !MISSING_TABLE.includes(engineErrorOf(error).type ?? '')) throw error
-      await sleep(2 ** misses * 10)
-    }
-  }
-}
-
-async function applyMissing(db: Database, migrations: Migration[], cluster: string | undefined): Promise<void> {
   const run = async (statement: Statement): Promise<void> => {
     if (statement.replaces) return replaceTable(db, statement.replaces, statement, cluster)
     for (const text of render(statement, cluster)) await db.command(raw(text))
     if (statement.backfills) await backfill(db, statement.backfills, cluster)
   }
-  // An ordinary start sends no DDL, which on a cluster goes through Keeper to every node.
   if (!(await hasMigrationsTable(db, cluster))) await run(MIGRATIONS_TABLE)
   const applied = await readApplied(db)
   checkCompatible(applied, migrations)

@@ -8,7 +8,7 @@ import { Lane } from '../../store/connection/lane.ts'
 import { openServer } from '../../store/connection/server.ts'
 import { LANE_SETTINGS } from '../../store/connection/settings.ts'
 import { packagePath } from '../../store/package-root.ts'
-import { loadMigrations, migrate } from '../../store/schema/migrate.ts'
+import { loadMigrations, migrate, migrateInTurn } from '../../store/schema/migrate.ts'
 import { sql } from '../../store/sql.ts'
 import { scratchDir } from '../../store/test/open.ts'
 import { startTestServer } from '../../store/test/server.ts'
@@ -88,7 +88,7 @@ async function upgrade(engine, how) {
   }
 }
 
-const atOnce = (db, cluster) => Promise.all([1, 2, 3].map(() => migrate(db, migrations, cluster)))
+const atOnce = (db, cluster) => Promise.all([1, 2, 3].map(() => migrateInTurn(db, migrations, cluster)))
 
 test('a data directory of version 0.1.0 is upgraded whole, with a crash after each statement', async () => {
   const dataDir = join(scratch, 'data')
