@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { rmSync } from 'node:fs'
 import { type Service, type ServiceOptions, startService } from '../server/service.ts'
 import { packagePath } from '../store/package-root.ts'
+import type { RollupBuilder } from '../store/rollup/builder.ts'
 import { rollUp, scratchDir, testDatabase } from '../store/test/open.ts'
 import { otlpRequest, type SpanSpec } from './spans.ts'
 
@@ -40,6 +41,17 @@ export type TestService = Service &
     settle(): Promise<void>
   }
 
+/** Otherwise a round of the service's own upkeep could still be writing after a test has caught up. */
+function oneRoundAtATime(rollups: RollupBuilder): void {
+  const round = rollups.round.bind(rollups)
+  let last: Promise<unknown> = Promise.resolve()
+  rollups.round = (...args) => {
+    const next = last.then(() => round(...args))
+    last = next.catch(() => {})
+    return next
+  }
+}
+
 /** The whole service in this process. A given `dataDir` is kept at `stop`; a scratch one is removed. */
 export async function startTestService(options: Partial<ServiceOptions> = {}): Promise<TestService> {
   const dataDir = options.dataDir ?? scratchDir()
@@ -52,6 +64,7 @@ export async function startTestService(options: Partial<ServiceOptions> = {}): P
     cluster: database?.cluster,
     ...options,
   })
+  oneRoundAtATime(service.store.rollups)
   return {
     ...service,
     ...clientOf(service.url, options),

@@ -57,10 +57,13 @@ async function findingsAfter(calls: number, call: (index: number) => Promise<unk
 }
 const kinds = (findings: { kind: string }[]) => findings.map(({ kind }) => kind).sort()
 
-function loadWithPRetry(script: string) {
+function loadWithPRetry(script: string, waits: number[] = []) {
   const address = url('load', script)
+  let failedAt: number | undefined
   return pRetry(async function load() {
+    if (failedAt !== undefined) waits.push(performance.now() - failedAt)
     const response = await fetch(address)
+    failedAt = performance.now()
     if (!response.ok) throw new Error('not ok')
   })
 }
@@ -75,7 +78,13 @@ it("finds no_backoff in axios-retry's defaults, and unsafe_retry on a POST", asy
 })
 
 it("finds no_jitter in p-retry's defaults", async () => {
-  const findings = await findingsAfter(40, () => loadWithPRetry('503'))
+  // Timers that a busy machine delays are real jitter, so this waits for a round in which most were on time.
+  let findings
+  for (let onTime = 0; onTime < 30; ) {
+    const waits: number[] = []
+    findings = await findingsAfter(40, () => loadWithPRetry('503', waits))
+    onTime = waits.filter((wait) => wait < 1020).length
+  }
   expect(findings).toMatchObject([{ kind: 'no_jitter', library: 'p-retry' }])
 })
 

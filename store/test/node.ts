@@ -1,7 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process'
+import { randomInt } from 'node:crypto'
 import { once } from 'node:events'
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs'
-import { type AddressInfo, createServer } from 'node:net'
+import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { packagePath } from '../package-root.ts'
@@ -23,13 +24,23 @@ export const xml = (values: Record<string, string | number>): string =>
     .map(([name, value]) => `<${name}>${value}</${name}>`)
     .join('')
 
+/** Below the ports that the system hands out, one of which another test could get before the program listens. */
+const PORTS = { from: 11_000, to: 32_768 }
+
 /** For programs that must be told their port, or each other's, before they start. */
 export async function freePort(): Promise<number> {
-  const probe = createServer()
-  await once(probe.listen(0, '127.0.0.1'), 'listening')
-  const { port } = probe.address() as AddressInfo
-  await once(probe.close(), 'close')
-  return port
+  for (;;) {
+    const port = randomInt(PORTS.from, PORTS.to)
+    const probe = createServer().listen(port, '127.0.0.1')
+    try {
+      await once(probe, 'listening')
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') continue
+      throw error
+    }
+    await once(probe.close(), 'close')
+    return port
+  }
 }
 
 /** A real ClickHouse on loopback, with its own HTTP and TCP handlers, users and grants. It needs python3. */
@@ -57,12 +68,13 @@ export class ClickHouseNode {
   /** Starts it, or starts it again on the same data and ports. The grants are all that the user `tester` may do. */
   async start(grants: string[], options: NodeOptions): Promise<void> {
     const libraries = packagePath('node_modules/@chdb')
+    const ownTcpPort = await freePort()
     const flags = {
       'config-file': this.#configure(grants, options),
       path: join(this.#folder, 'data'),
       listen_host: '127.0.0.1',
       http_port: this.httpPort,
-      tcp_port: this.tcpPort,
+      tcp_port: ownTcpPort,
       query: LISTEN,
     }
     const child = spawn(
@@ -70,6 +82,7 @@ export class ClickHouseNode {
       [
         join(import.meta.dirname, 'clickhouse-node.py'),
         join(libraries, readdirSync(libraries)[0] as string, 'libchdb.so'),
+        ...[this.tcpPort, ownTcpPort].map(String),
         ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
       ],
       { cwd: this.#folder, env: { ...process.env, AWS_EC2_METADATA_DISABLED: 'true' } },

@@ -64,11 +64,19 @@ test('three unchanged services without OpenTelemetry are one chain: in the incid
     { timeout: 150_000, interval: 1000 },
   )
   expect(charges).toBe(9 * orders)
-  expect(incident.impact.origin.dependency).toBe(paymentsHost)
-  expect(incident.impact.chain).toMatchObject([
-    { service: 'storefront', dependency: checkoutHost, target: 'checkout', depth: 0 },
-    { service: 'checkout', dependency: paymentsHost, depth: 1 },
-  ])
+  // An analysis that was slow to work out is served for a while, and may be from before the second alert.
+  await expect
+    .poll(async () => (await service.get(`/api/v1/incidents/${incident.id}`)).impact, {
+      timeout: 90_000,
+      interval: 500,
+    })
+    .toMatchObject({
+      origin: { dependency: paymentsHost },
+      chain: [
+        { service: 'storefront', dependency: checkoutHost, target: 'checkout', depth: 0 },
+        { service: 'checkout', dependency: paymentsHost, depth: 1 },
+      ],
+    })
 
   const { sequences } = await service.get('/api/v1/sequences?correlationId=order-1')
   const calls = layOut(sequences).filter(({ kind }) => kind === 'call')

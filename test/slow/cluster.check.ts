@@ -124,9 +124,7 @@ describe.skipIf(!outsideProgram('python3'))('two real shards', () => {
     await expect(totals('resent')).rejects.toThrow(/503/)
 
     await server.restart(second)
-    // chDB's build sometimes aborts when a shard dies under its query. A supervisor would start it again.
-    const supervised = () => (first.isUp ? readiness() : server.restart(first))
-    await expect.poll(supervised, soon).toBe(200)
+    await expect.poll(readiness, soon).toBe(200)
     await senders.untilMoreAcknowledged()
     await senders.expectEachCountedOnce(api)
   })
