@@ -65,13 +65,15 @@ export function figuresOf(attempts: Received[]) {
   return { ...figures, stopReasons }
 }
 
-/** A loopback OTLP/JSON collector that, like the real one, keeps one version of a span: its outcome, once known. */
+/** A loopback OTLP/JSON collector that, like the real one, keeps one version of a span: the settled or largest one. */
 export async function startSink(port = 0) {
   const byIdentity = new Map<string, Received>()
   const store = (span: Received) => {
     if (span.attempt === undefined) return void sink.reports.push(span.resource)
     const identity = `${span.startMs} ${span.traceId} ${span.spanId}`
-    if (span.outcome !== 'failure' || !byIdentity.has(identity)) byIdentity.set(identity, span)
+    const known = byIdentity.get(identity)
+    if (!known || (span.outcome !== 'failure' && !(Number(span.count) < Number(known.count))))
+      byIdentity.set(identity, span)
   }
   const server = createServer(async (request, response) => {
     const bytes = await buffer(request).catch(() => undefined)

@@ -2,6 +2,9 @@
 const GROWTH = 1.04
 const BINS_PER_LOG = 1 / Math.log(GROWTH)
 
+const middles: number[] = []
+const middleOf = (bin: number): number => (middles[bin] ??= Number(((GROWTH ** bin - 1) / 1000).toPrecision(3)))
+
 /** The durations of a summary's attempts. */
 export class Durations {
   private readonly counts = new Map<number, number>()
@@ -17,7 +20,8 @@ export class Durations {
   }
 
   toString(): string {
-    const middleOf = (bin: number): number => Number(((GROWTH ** bin - 1) / 1000).toPrecision(3))
-    return Array.from(this.counts, ([bin, count]) => `${middleOf(bin)}:${count}`).join()
+    // In order, they take less of the service's disk.
+    const bins = [...this.counts.keys()].sort((a, b) => a - b)
+    return bins.map((bin) => `${middleOf(bin)}:${this.counts.get(bin)}`).join()
   }
 }

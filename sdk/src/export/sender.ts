@@ -4,6 +4,7 @@ import type { AttemptSpan } from '../recorder/types.ts'
 import { Backlog } from './backlog.ts'
 import { Delivery } from './delivery.ts'
 import type { Destination } from './destination.ts'
+import { RunningTotals } from './running-totals.ts'
 import type { FoldedCall } from './summaries.ts'
 import type { Collector, Transport } from './transport.ts'
 
@@ -21,6 +22,7 @@ export class Sender {
   readonly delivery: Delivery
   /** How many spans have left the backlog. */
   taken = 0
+  private readonly totals = new RunningTotals()
   private readonly transport: Transport
   private readonly destination: Destination
   private timer: NodeJS.Timeout | undefined
@@ -118,7 +120,8 @@ export class Sender {
 
   private sendNew(collector: Collector): void {
     const position = this.taken
-    const batch = { resource: this.destination.resource(), spans: this.take(BATCH_SIZE) }
+    const resource = this.destination.resource()
+    const batch = { resource, spans: this.totals.extend(this.take(BATCH_SIZE), resource) }
     this.delivery.send(this.delivery.add(batch, position), collector)
   }
 
