@@ -3,7 +3,7 @@ import type { Logger } from 'pino'
 import type { OperationSeries } from '../model/series.ts'
 import { DAY_MS, floorTo, HOUR_MS } from '../model/time.ts'
 import type { Store } from '../store/index.ts'
-import { rollupRows } from '../store/read/figures.ts'
+import { rollupRows } from '../store/read/rollup-rows.ts'
 import { sql } from '../store/sql.ts'
 import { LIMITS } from './limits.ts'
 import type { Window } from './mapping.ts'
@@ -46,7 +46,7 @@ export class Admission {
   async #reloadSeries(now: number): Promise<void> {
     const range = { from: floorTo(now - DAY_MS, HOUR_MS), to: floorTo(now, HOUR_MS) + 2 * HOUR_MS }
     const active = await this.#store.upkeep.query<OperationSeries>(sql`
-      SELECT environment, service, dependency, operation FROM (${rollupRows(range, undefined, await this.#store.coverage(), {})})
+      SELECT environment, service, dependency, operation FROM ${rollupRows(await this.#store.coverage(), { range, operations: true })}
       WHERE operation != ${FOLDED_NAME}
       GROUP BY ALL ORDER BY sum(attempts) DESC LIMIT ${LIMITS.seriesInAll}`)
     const registry = this.#newRegistry()

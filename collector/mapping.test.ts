@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { floorTo } from '../model/time.ts'
+import { attemptRows } from '../store/span-tables.ts'
 import { sql } from '../store/sql.ts'
 import { startTestService } from '../test/service.ts'
 
@@ -27,7 +28,7 @@ test('inferred attempts are stored with their library, and counted in every roll
   await service.settle()
   const query = (text) => service.store.reads.query(text)
   expect(
-    await query(sql`SELECT library_version, inferred FROM attempts WHERE service = 'inferring' ORDER BY ALL`),
+    await query(sql`SELECT library_version, inferred FROM ${attemptRows(sql`service = 'inferring'`)} ORDER BY ALL`),
   ).toEqual([
     { library_version: '', inferred: true },
     { library_version: '', inferred: true },

@@ -2,7 +2,7 @@ import { BUCKET_MS, ERROR_CLASSES, STOP_REASONS } from '@retrylens/sdk/attribute
 import type { OperationSeries } from '../model/series.ts'
 import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../model/time.ts'
 import type { Store } from './index.ts'
-import { rollupRows } from './read/figures.ts'
+import { rollupRows } from './read/rollup-rows.ts'
 import { SERIES_COLUMNS } from './series.ts'
 import { raw, second, sql } from './sql.ts'
 
@@ -66,7 +66,7 @@ export async function updateCounters(store: Store): Promise<void> {
         FROM counters FINAL WHERE ${isLive(store)}
         UNION ALL
         SELECT ${SERIES_COLUMNS}, roundDown(toUInt32(bucket), ${edges}) AS start, 0, ${sums}, [], max(bucket)
-        FROM (${rollupRows(range, undefined, await store.coverage(), {})})
+        FROM ${rollupRows(await store.coverage(), { range, stepMs: HOUR_MS, operations: true })}
         GROUP BY ${SERIES_COLUMNS}, start))
     WHERE start = 0 OR start >= stored_until
     GROUP BY ${SERIES_COLUMNS}
@@ -81,7 +81,7 @@ export async function readCounters(store: Store): Promise<SeriesCounters[]> {
     sql`SELECT count() AS count FROM counters FINAL WHERE ${isLive(store)}`,
   )
   const lastMinute = { from: floorTo(Date.now() - MINUTE_MS, BUCKET_MS), to: floorTo(Date.now() + HOUR_MS, BUCKET_MS) }
-  const recent = rollupRows(lastMinute, undefined, await store.coverage(), {})
+  const recent = rollupRows(await store.coverage(), { range: lastMinute, operations: true })
   const answers = Math.ceil(count / SERIES_PER_ANSWER)
   const pages: SeriesCounters[][] = []
   for (let page = 0; page < answers; page++) {
@@ -91,7 +91,7 @@ export async function readCounters(store: Store): Promise<SeriesCounters[]> {
         SELECT ${SERIES_COLUMNS}, shown AS totals, quotaLevel
         FROM (SELECT ${SERIES_COLUMNS}, shown FROM counters FINAL WHERE ${isLive(store)} AND ${inPage}) AS live
         LEFT JOIN (
-          SELECT ${SERIES_COLUMNS}, min(quota_level) AS quotaLevel FROM (${recent})
+          SELECT ${SERIES_COLUMNS}, min(quota_level) AS quotaLevel FROM ${recent}
           WHERE quota_level IS NOT NULL GROUP BY ${SERIES_COLUMNS}) AS quotas USING (${SERIES_COLUMNS})`),
     )
   }

@@ -1,7 +1,8 @@
 import { statfs } from 'node:fs/promises'
 import { DAY_MS, HOUR_MS } from '../model/time.ts'
 import type { Database } from './database.ts'
-import { raw, type Sql, sql } from './sql.ts'
+import { ATTEMPT_TABLES, STORED_TIMES } from './span-tables.ts'
+import { join, raw, type Sql, sql } from './sql.ts'
 
 export interface DiskUse {
   usedBytes: number
@@ -36,10 +37,15 @@ export async function readDiskUse(db: Database, cluster: string | undefined, dat
     .query<{ free: number; total: number }>(sql`
       SELECT free_space AS free, total_space AS total FROM ${systemTable('disks', cluster)} ORDER BY free LIMIT 1`)
     .catch(() => [])
-  const [rows] = await db.query<{ stored: number; recent: number; age_ms: number }>(sql`
-    SELECT count() AS stored, (SELECT count() FROM attempts WHERE start_time >= now64(6) - INTERVAL 1 DAY) AS recent,
-      (toInt64(now()) - toInt64(min(start_time))) * 1000 AS age_ms
-    FROM attempts`)
+  const count = (where: Sql): Sql =>
+    join(
+      ATTEMPT_TABLES.map((table) => sql`(SELECT count() FROM ${raw(table)} WHERE ${where})`),
+      ' + ',
+    )
+  const [rows] = await db.query<{ stored: number; recent: number; age_ms: number | null }>(sql`
+    SELECT ${count(sql`1`)} AS stored, ${count(sql`start_time >= now64(6) - INTERVAL 1 DAY`)} AS recent,
+      (toInt64(now()) - toInt64(min(first))) * 1000 AS age_ms
+    FROM ${STORED_TIMES}`)
   const local = dataDir === undefined ? undefined : await statfs(dataDir)
   const recentBytes = rows?.stored ? (usedBytes * rows.recent) / rows.stored : 0
   const observedMs = Math.min(DAY_MS, Math.max(HOUR_MS, rows?.age_ms ?? 0))

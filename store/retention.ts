@@ -1,8 +1,11 @@
+import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import { DAY_MS, floorTo, HOUR_MS } from '../model/time.ts'
 import type { Database } from './database.ts'
 import { alterHolder, deleteRows, holderOf } from './deletion.ts'
 import { readParts, systemTable } from './disk.ts'
 import type { Store } from './index.ts'
+import { TIERS } from './rollup/tiers.ts'
+import { ATTEMPT_TABLES, STORED_TIMES } from './span-tables.ts'
 import { second, sql, startsWithin } from './sql.ts'
 import { advanceWatermark, readWatermarks, type Watermarks } from './watermarks.ts'
 
@@ -10,9 +13,9 @@ type Expiring = Exclude<keyof Watermarks, 'cutoff'>
 
 /** The tables behind each watermark. */
 const EXPIRING: Record<Expiring, string[]> = {
-  attempts: ['attempts', 'attempt_index', 'service_versions'],
-  tenSeconds: ['rollup_10s'],
-  coarse: ['rollup_1m', 'rollup_1h'],
+  attempts: [...ATTEMPT_TABLES, 'attempt_index', 'service_versions'],
+  tenSeconds: TIERS.filter(({ ms }) => ms === BUCKET_MS).map(({ table }) => table),
+  coarse: TIERS.filter(({ ms }) => ms > BUCKET_MS).map(({ table }) => table),
 }
 
 const startOfMonth = (time: number): number => new Date(floorTo(time, DAY_MS)).setUTCDate(1)
@@ -75,7 +78,7 @@ export class Expiry {
   /** Gives up the oldest day of attempts or, once only today is left, its oldest hour. The last hour always stays. */
   async #shedOldest(now: number): Promise<boolean> {
     const [row] = await this.#db.query<{ oldest: number | null }>(
-      sql`SELECT toUInt32(minOrNull(start_time)) * 1000 AS oldest FROM attempts`,
+      sql`SELECT toUInt32(min(first)) * 1000 AS oldest FROM ${STORED_TIMES}`,
     )
     if (row?.oldest == null) return false
     const latest = floorTo(now - HOUR_MS, HOUR_MS)
@@ -88,7 +91,7 @@ export class Expiry {
     if (nextHour > latest) return false
     await this.#advance('attempts', nextHour)
     const expired = {
-      attempts: startsWithin({ from: 0, to: nextHour }),
+      ...Object.fromEntries(ATTEMPT_TABLES.map((table) => [table, startsWithin({ from: 0, to: nextHour })])),
       attempt_index: sql`second < ${second(nextHour)}`,
     }
     for (const [table, condition] of Object.entries(expired)) {

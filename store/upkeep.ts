@@ -3,6 +3,7 @@ import { mendShards } from './cluster/mend.ts'
 import type { Store } from './index.ts'
 import { type Repeating, repeat } from './repeat.ts'
 import { Expiry } from './retention.ts'
+import { advanceShortcuts } from './rollup/shortcuts.ts'
 
 const SWEEP_EVERY_MS = 60_000
 /** Rebuild less often the more it costs. */
@@ -15,6 +16,7 @@ export function startUpkeep(store: Store, onError: (error: unknown) => void): Re
   const { clock } = store
   const expiry = new Expiry(store)
   let nextSweep = 0
+  let areShortcutsWhole = false
   return repeat(async () => {
     if (!store.leads('upkeep')) return PAUSE_MS.least
     const began = performance.now()
@@ -23,6 +25,10 @@ export function startUpkeep(store: Store, onError: (error: unknown) => void): Re
     await store.intake.flush().catch(onError)
     const caughtUp = await store.rollups.round().catch((error: unknown) => void onError(error))
     const busyMs = performance.now() - began
+    if (caughtUp && (!areShortcutsWhole || began >= nextSweep)) {
+      // After a failure it waits for the next sweep.
+      areShortcutsWhole = (await advanceShortcuts(store.upkeep).catch((error: unknown) => void onError(error))) ?? true
+    }
     if (began >= nextSweep) {
       nextSweep = began + SWEEP_EVERY_MS
       await clock.save().catch(onError)

@@ -2,7 +2,7 @@ import { groupBy, sumOf } from '../../model/lists.ts'
 import { type Range, rangeView } from '../../model/range.ts'
 import type { AttemptFilter } from '../../model/series.ts'
 import type { Store } from '../../store/index.ts'
-import { attemptsIn } from '../../store/read/attempts.ts'
+import { attemptsIn, callAttemptsIn } from '../../store/read/attempts.ts'
 import { derivedWaits } from '../../store/read/waits.ts'
 import { attemptCondition } from '../../store/series.ts'
 import { type Sql, sql } from '../../store/sql.ts'
@@ -26,15 +26,15 @@ interface AttemptGroup extends Bin {
 }
 
 export async function readBreakdown(store: Store, range: Range, filter: AttemptFilter): Promise<Breakdown> {
-  const attempts = await attemptsIn(store, { ranges: [range], where: attemptCondition(filter) })
+  const scope = { ranges: [range], where: attemptCondition(filter) }
   const groups = await store.reads.query<AttemptGroup>(sql`
     SELECT toUInt8(least(attempt, ${MAX_ATTEMPT_NUMBER})) AS number,
       if(attempt > 1 AND folded = 0, ${binOf(sql`backoff_ms`)}, ${NO_BIN}) AS edge,
       sum(weight) AS attempts, sumIf(weight, outcome = 'success') AS successes,
       countIf(attempt > 1 AND folded = 0 AND backoff_ms IS NULL) AS untimed
-    FROM ${attempts} GROUP BY number, edge ORDER BY number`)
+    FROM ${await attemptsIn(store, scope)} GROUP BY number, edge ORDER BY number`)
   const [gaps, topErrors] = await Promise.all([
-    groups.some(({ untimed }) => untimed > 0) ? readGaps(store, attempts) : [],
+    groups.some(({ untimed }) => untimed > 0) ? readGaps(store, await callAttemptsIn(store, scope)) : [],
     groups.some((group) => group.successes < group.attempts) ? readTopErrors(store, range, filter) : [],
   ])
   return { ...rangeView(range), byAttempt: byAttempt(groups), backoff: byWait([...groups, ...gaps]), topErrors }

@@ -3,7 +3,7 @@ import type { Range } from '../../model/range.ts'
 import type { AttemptFilter } from '../../model/series.ts'
 import { toRfc3339 } from '../../model/time.ts'
 import type { Store } from '../../store/index.ts'
-import { attemptsIn } from '../../store/read/attempts.ts'
+import { callAttemptsIn } from '../../store/read/attempts.ts'
 import { ERROR_PATTERN } from '../../store/read/error-text.ts'
 import { attemptCondition } from '../../store/series.ts'
 import { sql } from '../../store/sql.ts'
@@ -43,14 +43,14 @@ export async function readTopErrors(
     SELECT toString(hash) AS key, count, last_us, varies FROM (
       SELECT ${KEY} AS hash, sum(weight) AS count, toUnixTimestamp64Micro(argMax(start_time, (folded = 0, start_time))) AS last_us,
         minIf(cityHash64(error_message), folded = 0) != maxIf(cityHash64(error_message), folded = 0) AS varies
-      FROM ${await attemptsIn(store, { ranges: [range], where })}
+      FROM ${await callAttemptsIn(store, { ranges: [range], where })}
       GROUP BY hash ORDER BY count DESC, last_us DESC LIMIT ${TOP_ERRORS})
     SETTINGS max_block_size = ${TEXTS_AT_ONCE}`)
   const ranges = groups.map(({ last_us }) => ({ from: last_us / 1000, to: (last_us + 1) / 1000 }))
   const examples = await store.reads.query<Example>(sql`
     SELECT toString(${KEY}) AS key, error_class, error_type, status_code, error_message, ${ERROR_PATTERN} AS pattern,
       correlation_id, sequence_id, folded
-    FROM ${await attemptsIn(store, { ranges, where })} ORDER BY folded = 0 DESC, start_time DESC LIMIT 1 BY key`)
+    FROM ${await callAttemptsIn(store, { ranges, where })} ORDER BY folded = 0 DESC, start_time DESC LIMIT 1 BY key`)
 
   return groups.flatMap(({ key, count, last_us, varies }) => {
     const latest = examples.find((example) => example.key === key)

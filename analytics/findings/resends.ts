@@ -40,7 +40,10 @@ export async function checkResends(db: Database, read: Calls, checks: readonly C
   for (let part = 0; part < parts; part++) {
     const inPart = (relation: Sql): Sql =>
       parts === 1 ? relation : sql`(SELECT * FROM ${relation} WHERE ${SERIES_HASH} % ${parts} = ${part})`
-    const resends = [recordedResends(inPart(read.calls)), ...(hasFolded ? [foldedResends(inPart(read.attempts))] : [])]
+    const resends = [
+      recordedResends(inPart(read.calls)),
+      ...(hasFolded ? [foldedResends(inPart(read.callAttempts))] : []),
+    ]
     // As a view, the relation is not analysed anew for each mention of a column, which would take most of a second.
     const found = await db.query<Row>(sql`
       SELECT ${SERIES_COLUMNS}, library, max(inferred) AS anyInferred, ${LIBRARIES_IN_USE} AS libraries, ${join(columns)}

@@ -70,7 +70,7 @@ export async function review(store: Store, query: ReviewQuery, mutes: readonly M
 async function runChecks(store: Store, read: Calls, query: NestingQuery): Promise<{ drafts: Draft[]; gaps: Gap[] }> {
   const [ofResends, futile, nesting] = await Promise.all([
     checkResends(store.reads, read, RESEND_CHECKS as Check<never>[]),
-    futileAttempts(store.reads, read.attempts),
+    futileAttempts(store.reads, read),
     searchNesting(store, query),
   ])
   return { drafts: [...ofResends, ...futile, ...nesting.drafts], gaps: nesting.gaps }

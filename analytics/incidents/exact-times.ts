@@ -4,7 +4,7 @@ import type { Range } from '../../model/range.ts'
 import { edgeKey, type Series, type SeriesFilter } from '../../model/series.ts'
 import { HOUR_MS } from '../../model/time.ts'
 import type { Store } from '../../store/index.ts'
-import { attemptsIn } from '../../store/read/attempts.ts'
+import { callAttemptsIn } from '../../store/read/attempts.ts'
 import { ERROR_PARTS, type ErrorParts, errorLine } from '../../store/read/errors.ts'
 import { EDGE_COLUMNS } from '../../store/series.ts'
 import { join, raw, type Sql, sql } from '../../store/sql.ts'
@@ -40,7 +40,7 @@ export async function withExactTimes(
   const [{ from = 0, to = 0 } = {}] = steps
   if (steps.length === 0 || to - from >= HOUR_MS) return [...milestones]
   const scope = scopeCondition({ filter, edges: milestones.map(({ edge }) => edge) })
-  const attempts = await attemptsIn(store, {
+  const attempts = await callAttemptsIn(store, {
     ranges: steps,
     where: sql`${scope} AND (${FAILED} OR attempt > 1 OR ${LOW})`,
   })
@@ -82,7 +82,7 @@ async function withErrorTexts(store: Store, milestones: Milestone[], scope: Sql)
   const rows = await store.reads.query<Series & { ms: number; errorClass: string; parts: ErrorParts }>(sql`
     SELECT ${EDGE_COLUMNS}, toUnixTimestamp64Milli(start_time) AS ms, toString(error_class) AS errorClass,
       argMin(${ERROR_PARTS}, (start_time, span_id)) AS parts
-    FROM ${await attemptsIn(store, { ranges, where: sql`${scope} AND ${FAILED}` })}
+    FROM ${await callAttemptsIn(store, { ranges, where: sql`${scope} AND ${FAILED}` })}
     GROUP BY ${EDGE_COLUMNS}, ms, errorClass`)
   const texts = new Map(rows.map((row) => [`${row.ms} ${row.errorClass} ${edgeKey(row)}`, errorLine(row.parts)]))
   return milestones.map((one) => ({ ...one, error: texts.get(`${one.time} ${one.errorClass} ${edgeKey(one.edge)}`) }))

@@ -2,7 +2,7 @@ import { groupBy } from '../../model/lists.ts'
 import type { Range } from '../../model/range.ts'
 import { MINUTE_MS, toRfc3339 } from '../../model/time.ts'
 import type { Store } from '../../store/index.ts'
-import { attemptsIn } from '../../store/read/attempts.ts'
+import { callAttemptsIn } from '../../store/read/attempts.ts'
 import { ERROR_PARTS, type ErrorParts, errorLine } from '../../store/read/errors.ts'
 import { microsecond, or, sql } from '../../store/sql.ts'
 import { type Scope, scopeCondition } from './figures.ts'
@@ -28,7 +28,7 @@ export async function readExamples(store: Store, scope: Scope, ranges: readonly 
   const candidates = await store.reads.query<Candidate>(sql`
     WITH min((error_class = 'permanent', -attempt, toUnixTimestamp64Micro(start_time), span_id)) AS best
     SELECT outcome, stop_reason, best.3 AS us, hex(best.4) AS span
-    FROM ${await attemptsIn(store, { ranges, where })}
+    FROM ${await callAttemptsIn(store, { ranges, where })}
     GROUP BY environment, service, dependency, outcome, stop_reason ORDER BY best LIMIT 200`)
   const chosen = [...groupBy(candidates, (row) => row.outcome + row.stop_reason).values()]
     .flatMap((group) => group.map((row, turn) => ({ ...row, turn })))
@@ -41,7 +41,7 @@ export async function readExamples(store: Store, scope: Scope, ranges: readonly 
     SELECT sequence_id AS id, correlation_id AS correlationId, lower(hex(trace_id)) AS traceId,
       environment, service, dependency, operation, toUnixTimestamp64Milli(start_time) AS ms, outcome,
       stop_reason AS stopReason, attempt AS attemptCount, ${ERROR_PARTS} AS parts
-    FROM ${await attemptsIn(store, { ranges, where: sql`${or(isChosen)} AND ${where}` })}
+    FROM ${await callAttemptsIn(store, { ranges, where: sql`${or(isChosen)} AND ${where}` })}
     ORDER BY indexOf(${isChosen}, 1)`)
   return rows.map(({ ms, parts, ...row }) => ({
     ...row,

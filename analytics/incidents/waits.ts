@@ -1,7 +1,7 @@
 import type { Range } from '../../model/range.ts'
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 import type { Store } from '../../store/index.ts'
-import { attemptsIn } from '../../store/read/attempts.ts'
+import { callAttemptsIn } from '../../store/read/attempts.ts'
 import { derivedWaits } from '../../store/read/waits.ts'
 import { sql, startsWithin } from '../../store/sql.ts'
 import { type Scope, scopeCondition } from './figures.ts'
@@ -22,7 +22,7 @@ export async function readUnreportedWaits(
   if (untimed === 0) return 0
   if (untimed > MAX_RETRIES || range.to - range.from > MAX_RANGE_MS) return null
   const ranges = [{ ...range, from: Math.max(0, range.from - LOOK_BACK_MS) }]
-  const attempts = await attemptsIn(store, { ranges, where: scopeCondition(scope) })
+  const attempts = await callAttemptsIn(store, { ranges, where: scopeCondition(scope) })
   const [found] = await store.reads.query<{ retries: number; waitedMs: number }>(sql`
     SELECT count() AS retries, round(sum(wait_ms)) AS waitedMs FROM ${derivedWaits(attempts)} WHERE ${startsWithin(range)}`)
   return found && found.retries >= untimed ? found.waitedMs : null

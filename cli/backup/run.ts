@@ -7,6 +7,7 @@ import { mendShards } from '../../store/cluster/mend.ts'
 import { openStore, type Store, type StoreOptions } from '../../store/index.ts'
 import { hasAttemptsBefore } from '../../store/read/contents.ts'
 import { checkCompatible, loadMigrations } from '../../store/schema/migrate.ts'
+import { ATTEMPT_TABLES } from '../../store/span-tables.ts'
 import { getBytes, getJson } from '../client/api.ts'
 import { type ClientOptions, CommandError } from '../client/command.ts'
 import { type Manifest, type Progress, readChunk, readManifest, rowsOf, writeBackup } from './folder.ts'
@@ -31,7 +32,10 @@ export async function restore(folder: string, options: StoreOptions, progress: P
   const manifest = await readManifest(folder)
   checkCompatible(manifest.migrations, await loadMigrations())
   const allRows = rowsOf(manifest.chunks)
-  const oldest = manifest.chunks.find(({ table }) => table === 'attempts')?.from ?? Date.now()
+  const oldest = manifest.chunks.reduce(
+    (time, { table, from = time }) => (ATTEMPT_TABLES.includes(table) ? Math.min(time, from) : time),
+    Date.now(),
+  )
 
   await withStore(options, async (store) => {
     await mendShards(store.upkeep, store.cluster)

@@ -1,5 +1,6 @@
 import { Command } from 'commander'
 import { formatCount } from '../../model/numbers.ts'
+import { ATTEMPT_TABLES } from '../../store/span-tables.ts'
 import type { Manifest, Progress } from '../backup/folder.ts'
 import { type ClientOptions, CommandError, clientCommand, reporting, show } from '../client/command.ts'
 import { type StoreFlags, toStoreOptions, withStoreFlags } from '../store-options.ts'
@@ -46,7 +47,7 @@ export function restoreCommand(): Command {
 }
 
 function summary({ chunks }: Manifest): string {
-  const spans = chunks.reduce((sum, { table, rows }) => sum + (table === 'attempts' ? rows : 0), 0)
+  const spans = chunks.reduce((sum, { table, rows }) => sum + (ATTEMPT_TABLES.includes(table) ? rows : 0), 0)
   return `${formatCount(spans)} spans, with their rollups, alerts and incidents,`
 }
 

@@ -2,9 +2,10 @@ import { z } from 'zod'
 import { SET_ASIDE } from '../damage/parts.ts'
 import type { Database } from '../database.ts'
 import type { Store } from '../index.ts'
-import { TIERS } from '../rollup/tiers.ts'
+import { MARKED_TIERS, SHORTCUT_TIERS, tierNamed } from '../rollup/tiers.ts'
 import { readRuns } from '../runs.ts'
 import { type AppliedMigration, readApplied } from '../schema/migrate.ts'
+import { ATTEMPT_TABLES } from '../span-tables.ts'
 import { instant, raw, type Sql, sql } from '../sql.ts'
 import { readWatermarks } from '../watermarks.ts'
 
@@ -36,6 +37,8 @@ const LEFT_OUT = [
   'migrations',
   'heartbeats',
   'dirty_buckets',
+  'dirty_hours',
+  ...SHORTCUT_TIERS.map(({ table }) => table),
   'attempt_index',
   'service_versions',
   'store_state',
@@ -48,11 +51,11 @@ const LEFT_OUT = [
  * Copied in this order while writes go on, the attempts are at least as new as the rollups, which a restore rebuilds
  * from them, and the watermarks are at least as new as any deletion.
  */
-const LAST = [...TIERS.map(({ table }) => table), 'attempts', 'watermarks']
+const LAST = [...MARKED_TIERS.map(({ table }) => table), ...ATTEMPT_TABLES, 'watermarks']
 
 export function timeColumn(table: string): string | undefined {
-  if (table === 'attempts') return 'start_time'
-  return TIERS.some((tier) => tier.table === table) ? 'bucket' : undefined
+  if (ATTEMPT_TABLES.includes(table)) return 'start_time'
+  return tierNamed(table) ? 'bucket' : undefined
 }
 
 export async function backedUpTables(db: Database): Promise<string[]> {
@@ -80,7 +83,9 @@ async function chunksOf(db: Database, table: string): Promise<Chunk[]> {
   const time = timeColumn(table)
   if (time === undefined) return sharesOf(db, table)
   // A restore would rebuild a bucket from the stray attempts behind the watermark, and lose the rest of its count.
-  const kept = table === 'attempts' ? sql`start_time >= ${instant((await readWatermarks(db)).attempts)}` : sql`1`
+  const kept = ATTEMPT_TABLES.includes(table)
+    ? sql`start_time >= ${instant((await readWatermarks(db)).attempts)}`
+    : sql`1`
   return (await readRuns(db, table, raw(time), kept)).map((run) => ({ table, ...run }))
 }
 

@@ -7,7 +7,9 @@ import { readDamage } from '../damage/record.ts'
 import { StoreSetupError } from '../database.ts'
 import type { StoreOptions } from '../index.ts'
 import { checkCompatible, loadMigrations, readApplied } from '../schema/migrate.ts'
+import { FOLDED_SUCCESSES } from '../span-tables.ts'
 import { sql } from '../sql.ts'
+import { prepareInsert } from '../write/insert.ts'
 import { Journal } from '../write/journal.ts'
 import { backedUpTables } from './plan.ts'
 import { openSnapshot } from './snapshot.ts'
@@ -44,15 +46,18 @@ async function settle(db: Lane, snapshot: string, warn: Warn): Promise<void> {
   const leaveOut = (what: string): void =>
     warn(`${what} is damaged, and is not in this backup. "retrylens verify --repair" may save some of it.`)
   await db.command(sql`SYSTEM STOP MERGES`)
+  const tables = await backedUpTables(db)
   const journal = await Journal.open(join(snapshot, 'journal'), async (blocks, damaged) => {
     if (damaged.length > 0) leaveOut('Some of the journal')
     // A restore rebuilds the rollups, so these need no marks.
     const rows = blocks.map((block) => block.rows)
-    if (rows.length > 0) await db.insertNative('attempts', rows)
+    if (rows.length === 0) return
+    if (tables.includes(FOLDED_SUCCESSES)) await (await prepareInsert(db))(rows)
+    else await db.insertNative('attempts', rows)
   })
   await journal.flush().finally(() => journal.close())
 
-  const reported = (await backedUpTables(db)).includes('damage') ? await readDamage(db) : []
+  const reported = tables.includes('damage') ? await readDamage(db) : []
   for (const { id, source } of await readUnloaded(db, true)) {
     if (!reported.some((damage) => damage.id === id)) leaveOut(`A part of ${source}`)
   }

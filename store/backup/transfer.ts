@@ -1,6 +1,10 @@
+import type { Range } from '../../model/range.ts'
 import { COMBINED_COLUMNS, combineShards } from '../cluster/combine.ts'
 import type { Store } from '../index.ts'
+import { rebuildShortcuts } from '../rollup/rebuild.ts'
+import { tierNamed } from '../rollup/tiers.ts'
 import { raw, second, sql, startsWithin } from '../sql.ts'
+import { prepareInsert } from '../write/insert.ts'
 import { type Chunk, shareOf, timeColumn } from './plan.ts'
 
 /** Far above a planned chunk: it only stops a request for everything at once from filling the memory. */
@@ -15,7 +19,7 @@ export function exportChunk(
   let where = shares === undefined ? sql`1` : sql`${shareOf(shares)} = ${share}`
   if (time !== undefined && from !== undefined && to !== undefined) {
     where =
-      table === 'attempts' ? startsWithin({ from, to }) : sql`bucket >= ${second(from)} AND bucket < ${second(to)}`
+      time === 'start_time' ? startsWithin({ from, to }) : sql`bucket >= ${second(from)} AND bucket < ${second(to)}`
   }
   return reads.selectNative(sql`
     SELECT * FROM ${raw(table)} FINAL WHERE ${where} SETTINGS max_result_rows = 0, max_result_bytes = ${MAX_CHUNK_BYTES}`)
@@ -24,11 +28,21 @@ export function exportChunk(
 /** Every table keeps one row per key, so loading a chunk again changes nothing. */
 export async function importChunk(store: Store, { table, from, to }: Chunk, blocks: Buffer): Promise<void> {
   if (blocks.length === 0) return
-  if (timeColumn(table) === 'bucket') return importRollups(store, table, blocks)
-  await store.upkeep.insertNative(table, [blocks])
-  if (table !== 'attempts' || from === undefined || to === undefined) return
+  const tier = tierNamed(table)
+  if (tier) await importRollups(store, table, blocks)
+  else if (table === 'attempts') await (await prepareInsert(store.upkeep))([blocks])
+  else await store.upkeep.insertNative(table, [blocks])
+  if (from === undefined || to === undefined) return
+  if (tier) return rebuildShortcuts(store.upkeep, tier, await bucketsIn(store, table, { from, to }))
   await store.writer.markStored(from, to)
   await store.rollups.catchUp()
+}
+
+async function bucketsIn({ upkeep }: Store, table: string, { from, to }: Range): Promise<number[]> {
+  const rows = await upkeep.query<{ start: number }>(sql`
+    SELECT DISTINCT toUInt32(bucket) * 1000 AS start FROM ${raw(table)}
+    WHERE bucket >= ${second(from)} AND bucket < ${second(to)} ORDER BY start`)
+  return rows.map(({ start }) => start)
 }
 
 /** A backup of a cluster may hold a row in parts, of which a plain insert would keep only one. */

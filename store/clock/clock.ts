@@ -3,6 +3,7 @@ import { formatDuration } from '../../model/numbers.ts'
 import type { Range } from '../../model/range.ts'
 import { DAY_MS, MINUTE_MS } from '../../model/time.ts'
 import type { Database } from '../database.ts'
+import { STORED_TIMES } from '../span-tables.ts'
 import { sql } from '../sql.ts'
 import { State } from '../state.ts'
 import { advance, HOLD_MS, type Pace, paceAt, skipEmptyTime, TOLERANCE_MS } from './pace.ts'
@@ -114,6 +115,6 @@ async function readStored(db: Database): Promise<Range | undefined> {
   const [stored] = await db.query<{ first: number | null; last: number }>(sql`
     SELECT toUInt32(min(first)) * 1000 AS first, toUInt32(max(last)) * 1000 AS last FROM (
       SELECT toUInt32(minOrNull(bucket)) AS first, toUInt32(maxOrNull(bucket)) AS last FROM rollup_1m
-      UNION ALL SELECT toUInt32(minOrNull(start_time)), toUInt32(maxOrNull(start_time)) FROM attempts)`)
+      UNION ALL SELECT toUInt32(first), toUInt32(last) FROM ${STORED_TIMES})`)
   return stored?.first == null ? undefined : { from: stored.first, to: stored.last }
 }

@@ -2,10 +2,10 @@ import type { Range } from '../../model/range.ts'
 import { ceilTo, DAY_MS, floorTo, HOUR_MS } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import { SCALAR_MEASURES } from '../rollup/measures.ts'
-import { sourceOf, startOf, timeWithin } from '../rollup/rebuild.ts'
-import { TIERS, type Tier } from '../rollup/tiers.ts'
-import { SERIES_COLUMNS } from '../series.ts'
-import { join, raw, type Sql, sql } from '../sql.ts'
+import { keysOf, rowsOf, type Source, sourceOf, startOf, timeWithin } from '../rollup/rebuild.ts'
+import { readFilledFrom } from '../rollup/shortcuts.ts'
+import { TEN_SECONDS, type Tier } from '../rollup/tiers.ts'
+import { join, type Sql, sql } from '../sql.ts'
 import { readWatermarks } from '../watermarks.ts'
 
 /** All times that a DateTime can hold. */
@@ -25,19 +25,22 @@ const COUNTERS = SCALAR_MEASURES.filter(({ combined }) => combined.text.startsWi
 /** From when the tier's source is still whole, in epoch ms. */
 export async function sourceKeptFrom(db: Database, tier: Tier): Promise<number> {
   const { attempts, tenSeconds, coarse } = await readWatermarks(db)
-  return ceilTo([attempts, tenSeconds, coarse][TIERS.indexOf(tier)] ?? 0, tier.ms)
+  return ceilTo(!tier.source ? attempts : tier.source === TEN_SECONDS ? tenSeconds : coarse, tier.ms)
 }
 
 /** Compares each series' counts with the tier below, or with the attempts. It goes a stretch at a time, newest first. */
 export async function* mismatchesOf(db: Database, tier: Tier, wanted: Range): AsyncGenerator<Mismatch[]> {
-  const from = Math.max(floorTo(wanted.from, tier.ms), await sourceKeptFrom(db, tier))
+  const from = Math.max(floorTo(wanted.from, tier.ms), await sourceKeptFrom(db, tier), (await readFilledFrom(db))(tier))
   const range = { from, to: ceilTo(wanted.to, tier.ms) }
-  const source = sourceOf(tier)
-  const stretchMs = tier === TIERS[0] ? HOUR_MS : DAY_MS
-  const stretchesIn = (table: Sql, time: Sql): Sql => sql`
-    SELECT DISTINCT intDiv(toUInt32(${time}), ${stretchMs / 1000}) * ${stretchMs} AS start FROM ${table} WHERE ${timeWithin(time, range)}`
+  if (range.from >= range.to) return
+  const stretchMs = tier.ms === TEN_SECONDS.ms ? HOUR_MS : DAY_MS
+  const stretchesIn = ({ tables, time }: Source): Sql[] =>
+    tables.map(
+      (table) => sql`
+    SELECT DISTINCT intDiv(toUInt32(${time}), ${stretchMs / 1000}) * ${stretchMs} AS start FROM ${table} WHERE ${timeWithin(time, range)}`,
+    )
   const stretches = await db.query<{ start: number }>(sql`
-    SELECT DISTINCT start FROM (${stretchesIn(source.table, source.time)} UNION ALL ${stretchesIn(raw(tier.table), sql`bucket`)})
+    SELECT DISTINCT start FROM (${join([sourceOf(tier), rowsOf(tier)].flatMap(stretchesIn), ' UNION ALL ')})
     ORDER BY start DESC`)
   for (const { start } of stretches) {
     const found = await compare(db, tier, {
@@ -49,15 +52,14 @@ export async function* mismatchesOf(db: Database, tier: Tier, wanted: Range): As
 }
 
 function compare(db: Database, tier: Tier, range: Range): Promise<Mismatch[]> {
-  const source = sourceOf(tier)
-  const side = (isStored: boolean, table: Sql, time: Sql, counts: Sql[]): Sql => sql`
+  const side = (isStored: boolean, { rows, time }: Source, counts: Sql[]): Sql => sql`
     SELECT toUInt32(${startOf(time, tier)}) AS start, ${isStored} AS isStored, ${counts[0] as Sql} AS total,
-      cityHash64(${SERIES_COLUMNS}, ${join(counts)}) AS fingerprint
-    FROM ${table} FINAL WHERE ${timeWithin(time, range)} GROUP BY start, ${SERIES_COLUMNS} HAVING total > 0`
+      cityHash64(${keysOf(tier)}, ${join(counts)}) AS fingerprint
+    FROM ${rows(timeWithin(time, range))} GROUP BY start, ${keysOf(tier)} HAVING total > 0`
   const combined = COUNTERS.map((measure) => measure.combined)
-  const ofSource = tier === TIERS[0] ? COUNTERS.map((measure) => measure.ofAttempts) : combined
+  const ofSource = tier.source ? combined : COUNTERS.map((measure) => measure.ofAttempts)
   return db.query(sql`
     SELECT start * 1000 AS bucket, sumIf(total, isStored) AS stored, sumIf(total, NOT isStored) AS actual
-    FROM (${side(true, raw(tier.table), sql`bucket`, combined)} UNION ALL ${side(false, source.table, source.time, ofSource)})
+    FROM (${side(true, rowsOf(tier), combined)} UNION ALL ${side(false, sourceOf(tier), ofSource)})
     GROUP BY start HAVING groupBitXor(fingerprint) != 0 ORDER BY start`)
 }

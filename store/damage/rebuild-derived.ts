@@ -4,8 +4,9 @@ import { DAY_MS, floorTo, HOUR_MS } from '../../model/time.ts'
 import type { Lane } from '../connection/lane.ts'
 import { RollupBuilder } from '../rollup/builder.ts'
 import { rebuild } from '../rollup/rebuild.ts'
-import { TIERS, type Tier } from '../rollup/tiers.ts'
-import { raw, sql, startsWithin } from '../sql.ts'
+import { TIERS, type Tier, tierNamed } from '../rollup/tiers.ts'
+import { ATTEMPT_TABLES, STORED_TIMES } from '../span-tables.ts'
+import { join, raw, type Sql, sql, startsWithin } from '../sql.ts'
 import { advanceWatermark } from '../watermarks.ts'
 import { reindex } from '../write/reindex.ts'
 import { AttemptWriter } from '../write/writer.ts'
@@ -19,14 +20,14 @@ const REWRITTEN = ['migrations', 'heartbeats', 'evaluator_status', 'process_repo
 export async function rebuildDerived(db: Lane, damage: Damage, signal: AbortSignal): Promise<Damage> {
   const { source, rows } = damage
   const range = damage.range ?? ALL_TIME
-  const tier = TIERS.find(({ table }) => table === source)
+  const tier = tierNamed(source)
   if (rows === 0 || REWRITTEN.includes(source)) return { ...damage, state: 'repaired' }
   if (tier) {
     await mendRollups(db, range, signal)
     const keptFrom = await sourceKeptFrom(db, tier)
     if (range.from < keptFrom)
       return { ...damage, state: 'lost', range: { ...range, to: Math.min(range.to, keptFrom) } }
-  } else if (source === 'dirty_buckets') await mendRollups(db, ALL_TIME, signal)
+  } else if (source.startsWith('dirty_')) await mendRollups(db, ALL_TIME, signal)
   else if (source === 'watermarks') await restoreWatermarks(db)
   else if (!(await refill(db, source, range, signal))) return { ...damage, state: 'lost' }
   return { ...damage, state: 'repaired' }
@@ -35,8 +36,11 @@ export async function rebuildDerived(db: Lane, damage: Damage, signal: AbortSign
 /** False unless a view fills the table from the attempts. */
 async function refill(db: Lane, table: string, range: Range, signal: AbortSignal): Promise<boolean> {
   if (!(await reindex(db, table, { from: 0, to: 0 }))) return false
-  const hours = await db.query<{ hour: number }>(sql`
-    SELECT DISTINCT toUInt32(toStartOfHour(start_time)) * 1000 AS hour FROM attempts WHERE ${startsWithin(range)} ORDER BY hour DESC`)
+  const hoursOf = (source: string): Sql => sql`
+    SELECT DISTINCT toUInt32(toStartOfHour(start_time)) * 1000 AS hour FROM ${raw(source)} WHERE ${startsWithin(range)}`
+  const hours = await db.query<{ hour: number }>(
+    sql`SELECT DISTINCT hour FROM (${join(ATTEMPT_TABLES.map(hoursOf), ' UNION ALL ')}) ORDER BY hour DESC`,
+  )
   for (const { hour } of hours) {
     signal.throwIfAborted()
     await reindex(db, table, { from: hour, to: hour + HOUR_MS })
@@ -58,7 +62,7 @@ async function mendRollups(db: Lane, range: Range, signal: AbortSignal): Promise
 /** The finest go by way of marks, so that a coarser bucket which is being built from them now is built again. */
 export async function rebuildBuckets(db: Lane, tier: Tier, buckets: number[]): Promise<void> {
   if (buckets.length === 0) return
-  if (tier !== TIERS[0]) return rebuild(db, tier, buckets)
+  if (tier.source) return rebuild(db, tier, buckets)
   await new AttemptWriter(db).mark(buckets.map((bucket) => bucket / BUCKET_MS))
   await new RollupBuilder(db).catchUp()
 }
@@ -73,7 +77,7 @@ async function restoreWatermarks(db: Lane): Promise<void> {
   }
   const minutes = await oldest('rollup_1m', 'bucket')
   const keptFrom = {
-    attempts: floorTo(await oldest('attempts', 'start_time'), HOUR_MS),
+    attempts: floorTo(await oldest(STORED_TIMES.text, 'first'), HOUR_MS),
     tenSeconds: floorTo(await oldest('rollup_10s', 'bucket'), DAY_MS),
   }
   for (const name of ['attempts', 'tenSeconds'] as const) {

@@ -4,7 +4,8 @@ import { toRfc3339 } from '../../model/time.ts'
 import { utc } from '../../model/words.ts'
 import type { Database } from '../database.ts'
 import { Table } from '../records.ts'
-import { TIERS } from '../rollup/tiers.ts'
+import { tierNamed } from '../rollup/tiers.ts'
+import { ATTEMPT_TABLES } from '../span-tables.ts'
 import { sql } from '../sql.ts'
 
 export const JOURNAL = 'journal'
@@ -32,7 +33,7 @@ export async function readDamage(db: Database): Promise<Damage[]> {
   return (await DAMAGE.find(db, sql`1`)).sort((a, b) => b.foundAt - a.foundAt)
 }
 
-export const holdsSpans = (source: string): boolean => source === JOURNAL || source === 'attempts'
+export const holdsSpans = (source: string): boolean => source === JOURNAL || ATTEMPT_TABLES.includes(source)
 
 export function rangeText({ from, to }: Range): string {
   return `from ${utc(toRfc3339(from))} to ${utc(toRfc3339(to))}`
@@ -44,7 +45,7 @@ export function damageText({ source, rows, range, state }: Omit<Damage, 'id' | '
   if (state === 'repaired') return `${found} and repaired. Nothing was lost.`
   if (state === 'repairing')
     return `${found} and is being repaired. Until then, answers about the time${when} may be incomplete.`
-  if (TIERS.some(({ table }) => table === source)) {
+  if (tierNamed(source)) {
     return `${found}. Figures${when} may be too low, and what they were made from has expired. Restoring a backup brings them back.`
   }
   const noun = holdsSpans(source) ? 'span' : 'record'

@@ -2,11 +2,10 @@ import { sumOf } from '../../model/lists.ts'
 import { countOf } from '../../model/numbers.ts'
 import type { Range } from '../../model/range.ts'
 import { stableId } from '../../model/stable-id.ts'
-import { floorTo } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import type { Store } from '../index.ts'
+import { readOwed } from '../rollup/builder.ts'
 import { TIERS, type Tier } from '../rollup/tiers.ts'
-import { raw, sql } from '../sql.ts'
 import { readJournal } from '../write/journal.ts'
 import { ALL_TIME, type Mismatch, mismatchesOf } from './compare.ts'
 import { isPassing } from './errors.ts'
@@ -107,28 +106,22 @@ export async function repair({ repairs, intake, rollups }: Store, recount: boole
 
 /** On a server that is in use, a bucket may differ just because it awaits its rebuild, or was being written. */
 async function settledMismatches(db: Database, tier: Tier): Promise<Mismatch[]> {
-  const owed = async (): Promise<number[]> => {
-    const marks = await db.query<{ start: number }>(
-      sql`SELECT DISTINCT toUInt32(bucket) * 1000 AS start FROM dirty_buckets FINAL WHERE marked > ${raw(tier.table)}`,
-    )
-    return marks.map(({ start }) => floorTo(start, tier.ms))
-  }
   const settled: Mismatch[] = []
   for await (const first of mismatchesOf(db, tier, ALL_TIME)) {
-    const before = await owed()
+    const before = await readOwed(db, tier)
     const again: Mismatch[] = []
     for await (const some of mismatchesOf(db, tier, rangeOf(first, tier))) again.push(...some)
-    const waiting = new Set([...before, ...(await owed())])
+    const waiting = new Set([...before, ...(await readOwed(db, tier))])
     const seen = new Set(first.map((mismatch) => JSON.stringify(mismatch)))
     settled.push(...again.filter((mismatch) => !waiting.has(mismatch.bucket) && seen.has(JSON.stringify(mismatch))))
   }
   return settled.sort((a, b) => a.bucket - b.bucket)
 }
 
-const sourceName = (tier: Tier): string => TIERS[TIERS.indexOf(tier) - 1]?.table ?? 'attempts'
+const sourceName = (tier: Tier): string => tier.source?.table ?? 'attempts'
 
 function isKnownLoss({ bucket, stored, actual }: Mismatch, tier: Tier, recorded: Damage[]): boolean {
-  const isOfSource = (source: string): boolean => (tier === TIERS[0] ? holdsSpans(source) : source === sourceName(tier))
+  const isOfSource = (source: string): boolean => (tier.source ? source === tier.source.table : holdsSpans(source))
   return (
     stored > actual &&
     recorded.some(

@@ -1,5 +1,6 @@
 import type { Range } from '../../model/range.ts'
 import type { Store } from '../index.ts'
+import { attemptRows } from '../span-tables.ts'
 import { or, type Sql, sql, startsWithin } from '../sql.ts'
 
 export interface AttemptScope {
@@ -19,7 +20,19 @@ export interface AttemptScope {
  */
 export async function attemptsIn(store: Pick<Store, 'intake'>, { ranges, where = sql`1` }: AttemptScope): Promise<Sql> {
   await storeAcknowledged(store)
-  return sql`(SELECT *, sequence_id, correlation_id, weight FROM attempts FINAL WHERE ${startsInAny(ranges)} AND ${where})`
+  return attemptRows(sql`${startsInAny(ranges)} AND ${where}`)
+}
+
+/**
+ * The same for a query about calls or failures. It may leave out the summaries of first-try successes, which are most
+ * of a fleet's rows.
+ */
+export async function callAttemptsIn(
+  store: Pick<Store, 'intake'>,
+  { ranges, where = sql`1` }: AttemptScope,
+): Promise<Sql> {
+  await storeAcknowledged(store)
+  return attemptRows(sql`${startsInAny(ranges)} AND ${where}`, ['attempts'])
 }
 
 /** Brings what was acknowledged into the tables. On a full disk that fails, and reading must go on all the same. */

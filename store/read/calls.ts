@@ -6,7 +6,7 @@ import type { Store } from '../index.ts'
 import { attemptCondition, SERIES_COLUMNS } from '../series.ts'
 import { and, or, raw, type Sql, sql } from '../sql.ts'
 import { readWatermarks } from '../watermarks.ts'
-import { attemptsIn } from './attempts.ts'
+import { attemptsIn, callAttemptsIn } from './attempts.ts'
 
 /** The calls with a failure that are read for one series. Past it, the series is sampled. */
 export const CALL_LIMIT = 100_000
@@ -49,6 +49,8 @@ export interface Calls {
   calls: Sql
   /** All the scope's attempts, summaries included, as `attemptsIn` gives them. Never sampled. */
   attempts: Sql
+  /** The same as `callAttemptsIn` gives them, which is quicker where first-try successes do not matter. */
+  callAttempts: Sql
   /** Every series with an attempt in the range. */
   series: SeriesCounts[]
   /** Attempts before this time (epoch ms) have expired. */
@@ -106,7 +108,8 @@ export async function readCalls(store: Pick<Store, 'intake' | 'reads'>, scope: C
   )
   const matching = or(scope.filters.map(attemptCondition))
   const attempts = await attemptsIn(store, { ranges: [scope.range], where: matching })
-  const later = await attemptsIn(store, {
+  const callAttempts = await callAttemptsIn(store, { ranges: [scope.range], where: matching })
+  const later = await callAttemptsIn(store, {
     ranges: [{ from: scope.range.to, to: scope.range.to + FOLLOW_MS }],
     where: sql`${matching} AND attempt > 1`,
   })
@@ -121,12 +124,13 @@ export async function readCalls(store: Pick<Store, 'intake' | 'reads'>, scope: C
       ? sql`1`
       : sql`transform(${SERIES_HASH}, ${sampled.map(({ hash }) => hash)}, ${sampled.map(({ oneIn }) => oneIn)}, 1)`
   const isSampled = sampled.length === 0 ? sql`1` : sql`cityHash64(sequence_id) % ${weight} = 0`
-  const within = sql`(SELECT * FROM ${attempts} WHERE ${and([sql`folded = 0`, FAILED_OR_RETRY, isSampled])})`
+  const within = sql`(SELECT * FROM ${callAttempts} WHERE ${and([sql`folded = 0`, FAILED_OR_RETRY, isSampled])})`
   // Most ranges end now, and are spared a second pass.
   const calls = intoCalls(anyLater.length === 0 ? within : withLaterAttempts(within, later), weight)
   return {
     calls: sql`(SELECT * FROM ${calls} WHERE steps[1].start_us < ${Math.round(scope.range.to * 1000)})`,
     attempts,
+    callAttempts,
     series: counted.map(({ hash: _, ...counts }) => counts),
     keptFrom: watermarks.attempts,
     isCurrent,

@@ -1,5 +1,6 @@
 import type { Database } from '../database.ts'
-import { sql, startsWithin } from '../sql.ts'
+import { STORED_TIMES } from '../span-tables.ts'
+import { instant, sql } from '../sql.ts'
 
 export interface Contents {
   /** False until the first attempt is stored. Figures outlive their attempts. */
@@ -9,11 +10,11 @@ export interface Contents {
 }
 
 export async function readContents(db: Database): Promise<Contents> {
-  const [stored] = await db.query<{ last: number; rollups: number }>(sql`
-    SELECT toUnixTimestamp64Milli(max(start_time)) AS last, (SELECT count() FROM rollup_1h) AS rollups FROM attempts`)
-  return { hasData: Boolean(stored?.last || stored?.rollups), lastAttemptAt: stored?.last || null }
+  const [stored] = await db.query<{ newest: number | null; rollups: number }>(sql`
+    SELECT toUnixTimestamp64Milli(max(last)) AS newest, (SELECT count() FROM rollup_1h) AS rollups FROM ${STORED_TIMES}`)
+  return { hasData: Boolean(stored?.newest || stored?.rollups), lastAttemptAt: stored?.newest || null }
 }
 
 export async function hasAttemptsBefore(db: Database, time: number): Promise<boolean> {
-  return (await db.query(sql`SELECT 1 FROM attempts WHERE ${startsWithin({ from: 0, to: time })} LIMIT 1`)).length > 0
+  return (await db.query(sql`SELECT 1 FROM ${STORED_TIMES} WHERE first < ${instant(time)}`)).length > 0
 }

@@ -1,17 +1,19 @@
 import { BUCKET_MS, ERROR_CLASSES, type ErrorClass, STOP_REASONS, type StopReason } from '@retrylens/sdk/attributes'
 import { distinct } from '../../model/lists.ts'
 import type { Range } from '../../model/range.ts'
-import type { AttemptFilter, GroupKey, SeriesFilter } from '../../model/series.ts'
+import type { AttemptFilter, GroupKey } from '../../model/series.ts'
 import type { Team } from '../../model/teams.ts'
 import { ceilTo, DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import { teamSql } from '../patterns.ts'
 import { MEASURES, SCALAR_MEASURES } from '../rollup/measures.ts'
-import { type Coverage, planTiers, tiersFor } from '../rollup/plan.ts'
+import type { Coverage } from '../rollup/plan.ts'
 import { attemptCondition, seriesCondition } from '../series.ts'
-import { join, or, raw, type Sql, second, sql, startsWithin } from '../sql.ts'
+import { attemptRows } from '../span-tables.ts'
+import { join, raw, type Sql, sql, startsWithin } from '../sql.ts'
 import { type Histograms, inBatches, PERCENTILE_COLUMNS, type Percentiles, toPercentiles } from './percentiles.ts'
 import { groupColumn, orderTerms, type Ranking, searchCondition } from './ranking.ts'
+import { rollupRows } from './rollup-rows.ts'
 
 export interface FiguresQuery {
   /** Epoch milliseconds; `to` is excluded. */
@@ -71,11 +73,12 @@ export async function readFigures(db: Database, coverage: Coverage, query: Figur
     ...groupBy.map((key) => sql`${key === 'team' ? teamSql(teams) : columnOf(key)} AS ${groupColumn(key)}`),
   ]
   const select = (columns: Sql[], range: Range = { from, to }): Sql => {
+    const detail = { stepMs, operations: groupBy.includes('operation'), histograms: columns.some(isPercentile) }
     const source =
       filter.version !== undefined || groupBy.includes('version')
         ? rolledUpAttempts(range, stepMs, groupBy, filter)
-        : rollupRows(range, stepMs, coverage, filter)
-    return sql`SELECT ${join([...keyColumns, ...columns])} FROM (${source})`
+        : rollupRows(coverage, { range, where: seriesCondition(filter), ...detail })
+    return sql`SELECT ${join([...keyColumns, ...columns])} FROM ${source}`
   }
 
   if (keys.length === 0) {
@@ -111,29 +114,18 @@ export async function readFigures(db: Database, coverage: Coverage, query: Figur
   return { from, to, stepMs, rows: rows.map((row) => toFiguresRow(row, groupBy)), total }
 }
 
+const isPercentile = (column: Sql): boolean => PERCENTILE_COLUMNS.includes(column)
 const COUNT_COLUMNS = SCALAR_MEASURES.map(({ column, combined }) => sql`${combined} AS ${raw(`all_${column}`)}`)
 
 /** The range in whole buckets. Edges are as fine as the data that is left there, and coarser on long ranges. */
 export function widen(query: FiguresQuery, coverage: Coverage): Omit<Figures, 'rows' | 'total'> {
   const firstStep = floorTo(query.from, ceilTo(query.stepMs ?? BUCKET_MS, BUCKET_MS))
-  const finest = firstStep < coverage.rollup_10s.from ? MINUTE_MS : BUCKET_MS
+  const finest = firstStep < coverage.finestFrom ? MINUTE_MS : BUCKET_MS
   const length = query.to - query.from
   const stepMs = query.stepMs === undefined ? undefined : ceilTo(query.stepMs, finest)
   const unit = stepMs ?? (length > 2 * DAY_MS ? HOUR_MS : length > 6 * HOUR_MS ? MINUTE_MS : finest)
   const from = floorTo(query.from, unit)
   return { from, to: Math.max(ceilTo(query.to, unit), from + unit), stepMs }
-}
-
-/** A subquery for the rollup rows that cover the range once. */
-export function rollupRows(range: Range, stepMs: number | undefined, coverage: Coverage, filter: SeriesFilter): Sql {
-  const parts = planTiers(range, tiersFor(stepMs), coverage)
-  const selects = [...new Set(parts.map(({ tier }) => tier))].map((tier) => {
-    const spans = parts
-      .filter((part) => part.tier === tier)
-      .map(({ from, to }) => sql`(bucket >= ${second(from)} AND bucket < ${second(to)})`)
-    return sql`SELECT * FROM ${raw(tier.table)} FINAL WHERE ${or(spans)} AND ${seriesCondition(filter)}`
-  })
-  return join(selects, ' UNION ALL ')
 }
 
 /** The column that a key is read from. */
@@ -153,11 +145,11 @@ function rolledUpAttempts(
   const bucket = stepMs ? sql`intDiv(toUInt32(start_time), ${step}) * ${step}` : sql`materialize(0)`
   const made = MEASURES.map(({ column, ofAttempts }) => sql`${ofAttempts} AS ${raw(`made_${column}`)}`)
   const named = MEASURES.map(({ column }) => raw(`made_${column} AS ${column}`))
-  return sql`
+  return sql`(
     SELECT ${join([sql`bucket`, ...keys, ...named])} FROM (
     SELECT ${join([sql`toDateTime(${bucket}, 'UTC') AS bucket`, ...keys, ...made])}
-    FROM attempts FINAL WHERE ${startsWithin(range)} AND ${attemptCondition(filter)}
-    GROUP BY ${join([sql`bucket`, ...keys])})`
+    FROM ${attemptRows(sql`${startsWithin(range)} AND ${attemptCondition(filter)}`)}
+    GROUP BY ${join([sql`bucket`, ...keys])}))`
 }
 
 function toFiguresRow(stored: StoredRow, groupBy: readonly GroupKey[]): FiguresRow {

@@ -2,6 +2,7 @@ import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import type { Range } from '../../model/range.ts'
 import { DAY_MS, MINUTE_MS } from '../../model/time.ts'
 import type { Database } from '../database.ts'
+import { attemptRows } from '../span-tables.ts'
 import { raw, second, sql, startsWithin } from '../sql.ts'
 
 export interface Rollback {
@@ -48,7 +49,7 @@ export async function readRollbacks(
         FROM (
           SELECT service, toString(service_version) AS version, intDiv(toUInt32(start_time), ${BUCKET_MS / 1000}) AS slot,
             sum(weight) AS n, toUnixTimestamp64Milli(min(start_time)) AS time
-          FROM attempts WHERE ${startsWithin(read)} AND ${named} AND service IN ${changing.map(({ service }) => service)}
+          FROM ${attemptRows(sql`${startsWithin(read)} AND ${named} AND service IN ${changing.map(({ service }) => service)}`)}
           GROUP BY service, version, slot)
         WINDOW earlier AS (PARTITION BY service ORDER BY slot RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))
       WINDOW own AS (PARTITION BY service, version ORDER BY slot)

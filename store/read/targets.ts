@@ -7,8 +7,8 @@ import type { Database } from '../database.ts'
 import type { Store } from '../index.ts'
 import { EDGE_COLUMNS } from '../series.ts'
 import { sql } from '../sql.ts'
-import { rollupRows } from './figures.ts'
 import { readServedHosts } from './processes.ts'
+import { rollupRows } from './rollup-rows.ts'
 
 export interface TargetsQuery {
   range: Range
@@ -30,6 +30,6 @@ async function readEdges(store: Store, { from, to }: Range, db: Database = store
   const unit = to - from > DAY_MS / 4 ? HOUR_MS : MINUTE_MS
   const range = { from: floorTo(from, unit), to: ceilTo(to + 1, unit) }
   const rows = await db.query<Series>(sql`
-    SELECT DISTINCT ${EDGE_COLUMNS} FROM (${rollupRows(range, undefined, await store.coverage(), {})})`)
+    SELECT DISTINCT ${EDGE_COLUMNS} FROM ${rollupRows(await store.coverage(), { range, operations: false })}`)
   return rows.map(edgeOf)
 }

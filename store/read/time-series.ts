@@ -6,7 +6,7 @@ import type { Store } from '../index.ts'
 import { millisecondsOfBinSql } from '../rollup/histogram.ts'
 import { EDGE_COLUMNS, edgeCondition, SERIES_COLUMNS } from '../series.ts'
 import { join, raw, type Sql, sql } from '../sql.ts'
-import { rollupRows } from './figures.ts'
+import { rollupRows } from './rollup-rows.ts'
 
 /** Which series are worth reading slot by slot. */
 export interface Selection {
@@ -44,7 +44,7 @@ const EXPRESSIONS: Partial<Record<Column, Sql>> = {
   longestMs: millisecondsOfBinSql(sql`arrayMax(duration_bins)`),
 }
 
-/** A column's value in one bucket of one operation. Without a quota, `quotaLevel` is infinite. */
+/** A column's value in one row of a rollup. Without a quota, `quotaLevel` is infinite. */
 export function columnSql(column: Column): Sql {
   return sql`(${EXPRESSIONS[column] ?? raw(column.replace(':', '_'))})`
 }
@@ -70,13 +70,14 @@ export async function readTimeSeries(store: Store, db: Database, query: TimeSeri
   const { grid, columns, by, where, only } = query
   const range = { from: grid.first * grid.stepMs, to: grid.end * grid.stepMs }
   const coverage = await store.coverage()
-  const rowsAt = (stepMs: number | undefined): Sql => sql`(${rollupRows(range, stepMs, coverage, {})}) WHERE ${where}`
+  const rowsAt = (stepMs: number | undefined): Sql =>
+    rollupRows(coverage, { range, stepMs, where, operations: by === 'operation' })
   const scored = rowsAt(only?.additive ? undefined : grid.stepMs)
   const chosen = only ? sql`(${KEYS[by]}) IN (${choose(scored, KEYS[by], only)})` : sql`1`
   const source = sql`(
     SELECT *, ${by === 'all' ? sql`'' AS whole,` : sql``}
       toUInt32(intDiv(toUInt32(bucket), ${grid.stepMs / 1000}) - ${grid.first}) AS slot
-    FROM ${rowsAt(grid.stepMs)} AND ${chosen})`
+    FROM ${rowsAt(grid.stepMs)} WHERE ${chosen})`
   const rows = await db.query<Row>(only ? slotsWithTraffic(source, query, only) : allSlots(source, query))
 
   const everySlot = Array.from({ length: grid.end - grid.first }, (_, at) => at)
@@ -109,11 +110,11 @@ function slotsWithTraffic(source: Sql, { columns, by }: TimeSeriesQuery, { score
 
 function choose(rows: Sql, keys: Sql, { score, always, limit }: Selection): Sql {
   return sql`
-    SELECT ${keys} FROM ${rows} AND ((${score}) > 0 OR ${edgeCondition(always)}) GROUP BY ${keys}
+    SELECT ${keys} FROM ${rows} WHERE (${score}) > 0 OR ${edgeCondition(always)} GROUP BY ${keys}
     ${limit ? sql`ORDER BY sum(${score}) DESC, ${keys} LIMIT ${limit}` : sql``}`
 }
 
 /** From when figures are kept in 10-second slots. Before that, the shortest slot is a minute. */
 export async function finestFrom(store: Store): Promise<number> {
-  return (await store.coverage()).rollup_10s.from
+  return (await store.coverage()).finestFrom
 }

@@ -66,3 +66,8 @@ export const MEASURES: Measure[] = [
 export const MEASURE_COLUMNS = raw(MEASURES.map(({ column }) => column).join(', '))
 export const MEASURES_OF_ATTEMPTS = join(MEASURES.map(({ ofAttempts }) => ofAttempts))
 export const MEASURES_COMBINED = join(MEASURES.map(({ combined }) => combined))
+/** Alerts need to know how long attempts take, so the highest bin of durations stays, with no count. */
+export const MEASURES_WITHOUT_HISTOGRAMS = join([
+  ...SCALAR_MEASURES.map(({ combined }) => combined),
+  sql`[max(duration_bins[-1])], [0], [] AS no_bins, [] AS no_counts`,
+])

@@ -3,36 +3,51 @@ import { ceilTo, floorTo } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import { raw, sql } from '../sql.ts'
 import { readWatermarks } from '../watermarks.ts'
-import { CLOSING_DELAY_MS, TIERS, type Tier, type TierTable } from './tiers.ts'
+import { readFilledFrom } from './shortcuts.ts'
+import { CLOSING_DELAY_MS, DAYS, HOURS, hasHistograms, MINUTES, TIERS, type Tier } from './tiers.ts'
 
-/** The stretch of time for which each tier holds all that has been rolled up. */
-export type Coverage = Record<TierTable, Range>
+export interface Coverage {
+  /** From when figures are kept in 10-second buckets. */
+  finestFrom: number
+  /** The stretch of time for which a tier holds all that has been rolled up. */
+  of(tier: Tier): Range
+}
 
 /** An answer stays safe to use later: a tier's end only lags, and finer tiers fill in beyond it. */
 export async function readCoverage(db: Database): Promise<Coverage> {
-  const endOf = (table: TierTable) =>
-    sql`least(toUInt32(now()) * 1000 - ${CLOSING_DELAY_MS},
-      ifNull(toUInt32(minOrNullIf(bucket, rollup_10s > ${raw(table)})) * 1000, ${Number.MAX_SAFE_INTEGER}))`
-  const [[ends], { tenSeconds }] = await Promise.all([
-    db.query<{ minutes: number; hours: number }>(
-      sql`SELECT ${endOf('rollup_1m')} AS minutes, ${endOf('rollup_1h')} AS hours FROM dirty_buckets FINAL`,
-    ),
-    readWatermarks(db),
-  ])
+  const [ends, { tenSeconds }, filledFrom] = await Promise.all([readEnds(db), readWatermarks(db), readFilledFrom(db)])
   return {
-    rollup_10s: { from: tenSeconds, to: Number.POSITIVE_INFINITY },
-    rollup_1m: { from: 0, to: ends?.minutes ?? 0 },
-    rollup_1h: { from: 0, to: ends?.hours ?? 0 },
+    finestFrom: tenSeconds,
+    of: (tier) => ({ from: filledFrom(tier), to: ends.get(tier.ms) ?? Number.POSITIVE_INFINITY }),
   }
 }
 
-/** Covers a range, without overlap, with as few rows as the tiers (coarsest first) allow. */
+/** By the length of a bucket, the time before which no rebuild is owed. */
+async function readEnds(db: Database): Promise<Map<number, number>> {
+  const endOf = (marked: string, { table }: Tier) =>
+    sql`least(toUInt32(now()) * 1000 - ${CLOSING_DELAY_MS},
+      ifNull(toUInt32(minOrNullIf(bucket, ${raw(marked)} > ${raw(table)})) * 1000, ${Number.MAX_SAFE_INTEGER}))`
+  const [{ minutes = 0, hours = 0 } = {}] = await db.query<{ minutes: number; hours: number }>(sql`
+    SELECT ${endOf('rollup_10s', MINUTES)} AS minutes, ${endOf('rollup_10s', HOURS)} AS hours FROM dirty_buckets FINAL`)
+  // In this order, an hour that is being rebuilt shows in one table or the other.
+  const [{ days = 0 } = {}] = await db.query<{ days: number }>(
+    sql`SELECT ${endOf('marked', DAYS)} AS days FROM dirty_hours FINAL`,
+  )
+  return new Map([
+    [MINUTES.ms, minutes],
+    [HOURS.ms, hours],
+    [DAYS.ms, Math.min(hours, days)],
+  ])
+}
+
+/** Covers a range, without overlap, with as few rows as the tiers (cheapest first) allow. */
 export function planTiers(range: Range, tiers: readonly Tier[], coverage: Coverage): (Range & { tier: Tier })[] {
   const [tier, ...finer] = tiers
   if (!tier || range.from >= range.to) return []
-  const from = ceilTo(range.from, tier.ms)
-  const to = floorTo(Math.min(range.to, coverage[tier.table].to), tier.ms)
-  if (from >= to) return planTiers(range, finer, coverage)
+  const whole = coverage.of(tier)
+  const from = ceilTo(Math.max(range.from, whole.from), tier.ms)
+  const to = floorTo(Math.min(range.to, whole.to), tier.ms)
+  if (!(from < to)) return planTiers(range, finer, coverage)
   return [
     ...planTiers({ from: range.from, to: from }, finer, coverage),
     { tier, from, to },
@@ -40,7 +55,17 @@ export function planTiers(range: Range, tiers: readonly Tier[], coverage: Covera
   ]
 }
 
-/** The tiers whose buckets fit whole into a step, coarsest first. */
-export function tiersFor(stepMs: number | undefined): Tier[] {
-  return TIERS.filter(({ ms }) => stepMs === undefined || stepMs % ms === 0).reverse()
+/** What a reader must be able to tell from the rows. */
+export interface Detail {
+  /** Buckets fit whole into steps of this length. */
+  stepMs?: number | undefined
+  operations: boolean
+  histograms?: boolean | undefined
+}
+
+/** The tiers that have this detail, cheapest first. */
+export function tiersFor({ stepMs, operations, histograms }: Detail): Tier[] {
+  return TIERS.filter(
+    (tier) => (stepMs ?? 0) % tier.ms === 0 && !(operations && tier.byEdge) && (!histograms || hasHistograms(tier)),
+  ).reverse()
 }

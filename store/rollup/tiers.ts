@@ -1,15 +1,45 @@
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
-import { HOUR_MS, MINUTE_MS } from '../../model/time.ts'
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 
-/** Finest first. Each is built from the one before it, and the first from the attempts. */
-export const TIERS = [
-  { table: 'rollup_10s', ms: BUCKET_MS },
-  { table: 'rollup_1m', ms: MINUTE_MS },
-  { table: 'rollup_1h', ms: HOUR_MS },
-] as const
+/** A table of figures in buckets of one length. */
+export interface Tier {
+  table: string
+  ms: number
+  /** What it is built from. The finest is built from the attempts. */
+  source?: Tier
+  /** It has a row for each edge, where the others have one for each operation. */
+  byEdge?: true
+}
 
-export type Tier = (typeof TIERS)[number]
-export type TierTable = Tier['table']
+export const TEN_SECONDS: Tier = { table: 'rollup_10s', ms: BUCKET_MS }
+export const MINUTES: Tier = { table: 'rollup_1m', ms: MINUTE_MS, source: TEN_SECONDS }
+export const HOURS: Tier = { table: 'rollup_1h', ms: HOUR_MS, source: MINUTES }
+export const DAYS: Tier = { table: 'rollup_1d', ms: DAY_MS, source: HOURS }
 
-/** A minute or an hour is first built this long after its end, when most of its spans are in. */
+/** Those that writers' marks lead to, and that a backup holds. Finest first. */
+export const MARKED_TIERS = [TEN_SECONDS, MINUTES, HOURS]
+
+/** Each after its source, and the finest first. */
+export const TIERS: Tier[] = [...MARKED_TIERS, DAYS].flatMap((tier) => [
+  tier,
+  { table: tier.table.replace('rollup', 'edges'), ms: tier.ms, source: tier, byEdge: true },
+])
+
+/** Those that only make reading quicker, in the order in which they are worth filling. */
+export const SHORTCUT_TIERS = [DAYS, ...TIERS.filter(({ byEdge }) => byEdge).reverse()]
+
+export function edgesOf(tier: Tier): Tier {
+  return TIERS.find(({ source, byEdge }) => byEdge && source === tier) ?? tier
+}
+
+export function tierNamed(table: string): Tier | undefined {
+  return TIERS.find((tier) => tier.table === table)
+}
+
+/** Merging histograms every 10 seconds would cost ingest more than it saves readers. */
+export function hasHistograms({ byEdge, ms }: Tier): boolean {
+  return !byEdge || ms > BUCKET_MS
+}
+
+/** A minute, an hour or a day is first built this long after its end, when most of its spans are in. */
 export const CLOSING_DELAY_MS = 20_000

@@ -37,7 +37,9 @@ test("the cluster's form of each statement passes the engine's parser, replicate
   )
   const formatted = await store.reads.query(sql`SELECT formatQuerySingleLine(arrayJoin(${rendered})) AS text`)
   const statementFor = (name) => formatted.find(({ text }) => text.includes(`EXISTS ${name} `)).text
-  for (const { text } of formatted.filter(({ text }) => text !== 'DROP VIEW IF EXISTS attempt_indexer ON CLUSTER main'))
+  for (const { text } of formatted.filter(
+    ({ text }) => !text.startsWith('INSERT') && text !== 'DROP VIEW IF EXISTS attempt_indexer ON CLUSTER main',
+  ))
     expect(text).toMatch(
       /ON CLUSTER main .*(ENGINE = (Replicated\w+|Distributed)\(|TO \w+_local|MODIFY SETTING|ADD COLUMN|ADD INDEX)/,
     )

@@ -53,6 +53,7 @@ ENGINE = Distributed('${cluster}', currentDatabase(), '${localName(name)}', ${sh
     return [`${head} ${onCluster} TO ${localName(target)}${select}${localName(source)}${rest}`]
   }
 
+  if (text.startsWith('INSERT INTO ')) return [text]
   if (/^DROP VIEW IF EXISTS \w+$/.test(text)) return [`${text} ${onCluster}`]
 
   // A Distributed table has no settings or indexes, but columns of its own. It gets them last, when the shards can take them.

@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import type { OperationSeries } from '../../model/series.ts'
 import { openServer } from '../connection/server.ts'
 import { openStore, type Store, type StoreOptions } from '../index.ts'
+import { advanceShortcuts } from '../rollup/shortcuts.ts'
 import { type Attempt, BLANK_ATTEMPT } from '../write/attempt.ts'
 import { AttemptBatch, type Block } from '../write/batch.ts'
 import { startTestServer } from './server.ts'
@@ -86,6 +87,7 @@ export function blockOf(attempts: readonly PartialAttempt[]): Block {
 export async function rollUp(store: Store): Promise<void> {
   await store.intake.flush()
   await store.rollups.catchUp()
+  while (!(await advanceShortcuts(store.upkeep)));
 }
 
 /** Writes attempts and brings the rollups up to date. */

@@ -23,6 +23,8 @@ export interface Block {
   buckets: number[]
   /** The fingerprint of every ID by which a row can be looked up. Unknown for a block read back from disk. */
   ids?: Int32Array
+  /** Unknown, like the IDs, for a block read back. */
+  hasSummaries?: boolean
 }
 
 /** Where the block's oldest bucket begins, in epoch ms. */
@@ -67,6 +69,7 @@ function filled<Value>(column: ColumnOf<Value>, of: Getter<Attempt, Value>): Fil
 /** Attempts on their way to one commit. They are held as columns, so that the objects can be collected young. */
 export class AttemptBatch {
   size = 0
+  #hasSummaries = false
   readonly #ids: number[] = []
   readonly #buckets = new Set<number>()
 
@@ -113,6 +116,7 @@ export class AttemptBatch {
       const bucket = Math.floor(row.startUs / (BUCKET_MS * 1000))
       if (bucket !== lastBucket) this.#buckets.add(bucket)
       lastBucket = bucket
+      if (row.folded > 0) this.#hasSummaries = true
     }
     this.size += rows.length
     return this
@@ -122,6 +126,7 @@ export class AttemptBatch {
   clear(): this {
     for (const { column } of Object.values(this.#columns)) column.clear()
     this.#buckets.clear()
+    this.#hasSummaries = false
     this.size = this.#ids.length = 0
     return this
   }
@@ -132,6 +137,7 @@ export class AttemptBatch {
       rows: nativeBlock(Object.fromEntries(columns), this.size),
       buckets: [...this.#buckets],
       ids: new Int32Array(this.#ids),
+      hasSummaries: this.#hasSummaries,
     }
   }
 }

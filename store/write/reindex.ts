@@ -8,16 +8,17 @@ import { raw, sql, startsWithin } from '../sql.ts'
 /** Read in a few seconds, far within a request's time limit. */
 const ROWS_AT_ONCE = 20_000_000
 
-/** Makes a table's rows for a range of attempts again, with the query of the view that fills it. False if none does. */
+/** Makes a table's rows for a range of attempts again, with the queries of the views that fill it. False if none does. */
 export async function reindex(db: Database, table: string, range: Range): Promise<boolean> {
-  const [view] = await db.query<{ query: string }>(sql`
+  const views = await db.query<{ query: string }>(sql`
     SELECT as_select AS query FROM system.tables
     WHERE database = currentDatabase() AND engine = 'MaterializedView'
       AND match(create_table_query, ${String.raw` TO \S+\.${table}(_local)? `})`)
-  if (!view) return false
-  const source = sql`FROM (SELECT * FROM attempts WHERE ${startsWithin(range)})`
-  await db.command(sql`INSERT INTO ${raw(table)} ${raw(view.query.replace(/FROM \S+/, source.text))}`)
-  return true
+  const source = sql`FROM (SELECT * FROM $1 WHERE ${startsWithin(range)})`
+  for (const { query } of views) {
+    await db.command(sql`INSERT INTO ${raw(table)} ${raw(query.replace(/FROM \S+\.(\w+?)(?:_local)?\b/, source.text))}`)
+  }
+  return views.length > 0
 }
 
 /** Gives a view's table the rows for all the attempts that were stored before the view was made. */

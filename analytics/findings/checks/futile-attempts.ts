@@ -2,7 +2,7 @@ import { groupBy, sumOf } from '../../../model/lists.ts'
 import { countOf } from '../../../model/numbers.ts'
 import { type OperationSeries, seriesKey } from '../../../model/series.ts'
 import type { Database } from '../../../store/database.ts'
-import { SERIES_HASH } from '../../../store/read/calls.ts'
+import { type Calls, SERIES_HASH } from '../../../store/read/calls.ts'
 import { SERIES_COLUMNS } from '../../../store/series.ts'
 import { type Sql, sql } from '../../../store/sql.ts'
 import { advise, LIBRARIES_IN_USE, type LibraryInUse } from '../advice/advise.ts'
@@ -41,8 +41,8 @@ interface NumberedAttempts extends OperationSeries {
 }
 
 /** This needs only counts, so it reads every attempt and summary, however many calls failed. */
-export async function futileAttempts(db: Database, attempts: Sql): Promise<Draft[]> {
-  const suspects = await readSuspects(db, attempts)
+export async function futileAttempts(db: Database, { attempts, callAttempts }: Calls): Promise<Draft[]> {
+  const suspects = await readSuspects(db, callAttempts)
   // Most series are cleared by then, and the next query is costly even to plan.
   if (suspects.length === 0) return []
   const theirs = sql`(SELECT * FROM ${attempts} WHERE ${SERIES_HASH} IN ${suspects.map(({ hash }) => hash)})`

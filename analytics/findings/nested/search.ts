@@ -4,7 +4,7 @@ import type { Range } from '../../../model/range.ts'
 import { type AttemptFilter, seriesKey } from '../../../model/series.ts'
 import type { DependencyHosts } from '../../../model/teams.ts'
 import type { Store } from '../../../store/index.ts'
-import { attemptsIn } from '../../../store/read/attempts.ts'
+import { callAttemptsIn } from '../../../store/read/attempts.ts'
 import { FOLLOW_MS } from '../../../store/read/calls.ts'
 import { readTargets } from '../../../store/read/targets.ts'
 import { attemptCondition } from '../../../store/series.ts'
@@ -44,12 +44,12 @@ export async function searchNesting(store: Store, query: NestingQuery): Promise<
     distinct(filters.map((f) => f.environment)).map((environment) => attemptCondition({ environment })),
   )
   const where = sql`folded = 0 AND ${inEnvironments}`
-  const attempts = await attemptsIn(store, { ranges: [range], where })
+  const attempts = await callAttemptsIn(store, { ranges: [range], where })
   const isAsked = or(filters.map(attemptCondition))
 
   const follow = async (leads: Lead[], callsPerId: number): Promise<Followed> => {
     if (leads.length === 0) return { drafts: [], unproven: [], crowds: [] }
-    const followed = await attemptsIn(store, { ranges: [{ ...range, to: range.to + FOLLOW_MS }], where })
+    const followed = await callAttemptsIn(store, { ranges: [{ ...range, to: range.to + FOLLOW_MS }], where })
     const calls = await readRelatedCalls(store.reads, { attempts: followed, isAsked, callsPerId }, leads)
     const trees = intoTrees(calls, await readTargets(store, { range, dependencies, edges: calls }))
     const drafts = nestedRetries(trees)

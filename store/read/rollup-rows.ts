@@ -1,0 +1,25 @@
+import { groupBy } from '../../model/lists.ts'
+import type { Range } from '../../model/range.ts'
+import { type Coverage, type Detail, planTiers, tiersFor } from '../rollup/plan.ts'
+import { and, join, or, raw, type Sql, second, sql } from '../sql.ts'
+
+export interface RollupQuery extends Detail {
+  range: Range
+  /** A condition on the names of a series. */
+  where?: Sql | undefined
+}
+
+/**
+ * A relation of the rollup rows that cover a range of whole 10-second buckets once. Add them up: a row may stand for a
+ * bucket of any length that fits. Without `operations` it may stand for a whole edge, and there is no such column.
+ */
+export function rollupRows(coverage: Coverage, { range, where = sql`1`, ...detail }: RollupQuery): Sql {
+  // A name that only looks like the column costs time, and nothing else.
+  const operations = detail.operations || /\boperation\b/.test(where.text)
+  const parts = planTiers(range, tiersFor({ ...detail, operations }), coverage)
+  const selects = [...groupBy(parts, ({ tier }) => tier.table)].map(([table, own]) => {
+    const times = own.map(({ from, to }) => sql`(bucket >= ${second(from)} AND bucket < ${second(to)})`)
+    return sql`SELECT ${raw(operations ? '*' : '* EXCEPT (operation)')} FROM ${raw(table)} FINAL WHERE ${and([or(times), where])}`
+  })
+  return sql`(${join(selects, ' UNION ALL ')})`
+}

@@ -1,0 +1,69 @@
+import { floorTo } from '../../model/time.ts'
+import type { Database } from '../database.ts'
+import { raw, second, sql } from '../sql.ts'
+import { State } from '../state.ts'
+import { ROWS_AT_ONCE, rebuild } from './rebuild.ts'
+import { CLOSING_DELAY_MS, DAYS, SHORTCUT_TIERS, type Tier } from './tiers.ts'
+
+/** By table, the time from which it has every bucket of its source. A table that is not named has not been begun. */
+const filled = new State<Record<string, number>>('shortcutsFrom')
+
+/** From when each tier is whole, in epoch ms. A store that an older version wrote has its shortcuts filled later. */
+export async function readFilledFrom(db: Database): Promise<(tier: Tier) => number> {
+  const from = (await filled.read(db)) ?? {}
+  return (tier) => (SHORTCUT_TIERS.includes(tier) ? (from[tier.table] ?? Number.POSITIVE_INFINITY) : 0)
+}
+
+/**
+ * Does one short piece of the work that can wait, since readers use other tiers meanwhile. True if none was left.
+ * Only the process that builds the rollups may call it: once a table is begun, each rebuild must keep it up.
+ */
+export async function advanceShortcuts(db: Database): Promise<boolean> {
+  return !((await rebuildOwedDay(db)) || (await fillBackwards(db)))
+}
+
+/** The oldest first, since readers use no day after one that is owed. */
+async function rebuildOwedDay(db: Database): Promise<boolean> {
+  const marks = await db.query<{ start: number; marked: number }>(sql`
+    SELECT toUInt32(bucket) AS start, marked FROM dirty_hours FINAL
+    WHERE marked > rollup_1d AND bucket < toStartOfDay(now('UTC') - ${CLOSING_DELAY_MS / 1000})
+    ORDER BY bucket LIMIT 24`)
+  if (!marks[0]) return false
+  const day = floorTo(marks[0].start * 1000, DAYS.ms)
+  await rebuild(db, DAYS, [day])
+  await db.insert(
+    'dirty_hours',
+    marks
+      .filter(({ start }) => start * 1000 < day + DAYS.ms)
+      .map(({ start, marked }) => ({ bucket: start, marked, rollup_1d: marked })),
+  )
+  return true
+}
+
+async function fillBackwards(db: Database): Promise<boolean> {
+  const before = (await filled.read(db)) ?? {}
+  const from = { ...before }
+  let found = false
+  for (const tier of SHORTCUT_TIERS) {
+    if (from[tier.table] === 0) continue
+    const buckets = await newestBuckets(db, tier, from[tier.table])
+    from[tier.table] = buckets[0] ?? 0
+    found = buckets.length > 0
+    if (!found) continue
+    await rebuild(db, tier, buckets)
+    break
+  }
+  if (SHORTCUT_TIERS.some(({ table }) => from[table] !== before[table])) await filled.write(db, from)
+  return found
+}
+
+/** The tier's buckets, in order, that the source's last rows before a time fall in. */
+async function newestBuckets(db: Database, tier: Tier, before: number | undefined): Promise<number[]> {
+  const rows = await db.query<{ start: number }>(sql`
+    SELECT DISTINCT intDiv(toUInt32(bucket), ${tier.ms / 1000}) * ${tier.ms} AS start
+    FROM (
+      SELECT bucket FROM ${raw((tier.source ?? tier).table)} WHERE ${before === undefined ? 1 : sql`bucket < ${second(before)}`}
+      ORDER BY bucket DESC LIMIT ${ROWS_AT_ONCE})
+    ORDER BY start DESC LIMIT 1000`)
+  return rows.map(({ start }) => start).reverse()
+}
