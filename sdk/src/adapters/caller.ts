@@ -1,30 +1,10 @@
 import { basename } from 'node:path'
+import { framesAbove } from '../recorder/frames.ts'
 import type { AnyFunction } from './patch.ts'
 
 const RETRY_LIBRARY = /[\\/]node_modules[\\/](?:(?:p-retry|cockatiel)[^\\/]*|retry)[\\/]/
 /** Deep enough to get out of a stack of cockatiel policies. */
 const DEEP = 16
-
-const asCallSites = (_error: Error, sites: NodeJS.CallSite[]): NodeJS.CallSite[] => sites
-
-function framesAbove(entry: AnyFunction, limit: number): NodeJS.CallSite[] {
-  const { prepareStackTrace, stackTraceLimit } = Error
-  const holder: { stack?: unknown } = {}
-  try {
-    Error.prepareStackTrace = asCallSites
-    try {
-      Error.stackTraceLimit = limit
-      Error.captureStackTrace(holder, entry)
-      return Array.isArray(holder.stack) ? holder.stack : []
-    } finally {
-      Error.prepareStackTrace = prepareStackTrace
-      Error.stackTraceLimit = stackTraceLimit
-    }
-  } catch {
-    // `Error` is read-only, as under --frozen-intrinsics.
-    return []
-  }
-}
 
 function isApplication(frame: NodeJS.CallSite): boolean {
   const file = frame.getFileName()

@@ -36,6 +36,7 @@ export class RecordedAttempt implements Attempt {
   countedInside: Call | undefined = undefined
   innerFailure: Failure | undefined = undefined
   mayBeRetried = false
+  isInDoubt = false
   overruled = false
   silent = false
   reported: SpanIdentity | undefined = undefined

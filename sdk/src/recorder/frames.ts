@@ -25,3 +25,25 @@ export function restoreFrames(limit: number | undefined, frames = OUR_FRAMES): v
   // A limit that the work has set is the application's, and stays.
   if (limit !== undefined && Error.stackTraceLimit === limit + frames) Error.stackTraceLimit = limit
 }
+
+const asCallSites = (_error: Error, sites: NodeJS.CallSite[]): NodeJS.CallSite[] => sites
+
+/** The stack from the caller of `entry` outwards. */
+export function framesAbove(entry: (...args: never[]) => unknown, limit: number): NodeJS.CallSite[] {
+  const { prepareStackTrace, stackTraceLimit } = Error
+  const holder: { stack?: unknown } = {}
+  try {
+    Error.prepareStackTrace = asCallSites
+    try {
+      Error.stackTraceLimit = limit
+      Error.captureStackTrace(holder, entry)
+      return Array.isArray(holder.stack) ? holder.stack : []
+    } finally {
+      Error.prepareStackTrace = prepareStackTrace
+      Error.stackTraceLimit = stackTraceLimit
+    }
+  } catch {
+    // `Error` is read-only, as under --frozen-intrinsics.
+    return []
+  }
+}

@@ -18,7 +18,7 @@ const open = shared('open attempts', () => ({
   arriving: undefined as Attempt | undefined,
   unreported: new Set<Attempt>(),
   sweep: undefined as NodeJS.Timeout | undefined,
-  /** Called before a flush, to give up on failures that nothing is about to retry. */
+  /** Called before a flush or an ending, to give up on failures that nothing is about to retry. */
   settlers: new Set<() => void>(),
 }))
 
@@ -55,7 +55,7 @@ export function keepOpen(attempt: Attempt): void {
   const isNew = !open.attempts.has(attempt)
   open.attempts.add(attempt)
   startSweeping()
-  if (attempt.failure && !attempt.reported) {
+  if (attempt.failure && !attempt.reported && !attempt.request?.isInDoubt) {
     if (sink.holds) {
       open.unreported.add(attempt)
       sink.wake()
@@ -113,5 +113,6 @@ export function settleOpen(): void {
 
 /** For an ending: a failed request has no sequel now, and a library's failure whose sequel is unknown stays `failure`. */
 export function concludeOpen(): void {
+  for (const settle of settlers) settle()
   abandonWhile(() => true)
 }

@@ -193,6 +193,8 @@ export interface Attempt extends Scope {
   innerFailure: Failure | undefined
   /** On a failed request: code that nobody has told us of may yet send it again. */
   mayBeRetried: boolean
+  /** On a failed request: whether it was itself a retry is not known yet, so it cannot be counted. */
+  isInDoubt: boolean
   /** Its caller took it for a success, but its request failed. */
   overruled: boolean
   /** It is counted only through an attempt that stands for it. */

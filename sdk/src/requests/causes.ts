@@ -19,8 +19,12 @@ export interface Lead {
   readonly live: boolean
   /** The failure of the same request that led to this one's, if any. */
   readonly follows: Lead | undefined
+  /** When it arrived, on the clock that orders promises. */
+  tick: number
   /** It woke code that had been waiting since before the failure that it follows. */
   wokeOlderCode: boolean
+  /** A request was sent in the callback in which it arrived. */
+  ledToRequest: boolean
   /** Code that the failure led to has set a timer. */
   noteTimer(timer: Timer): void
   /** Such code has run. */
@@ -87,10 +91,10 @@ function choose(own: Cause | undefined, waker: Cause | undefined): Cause | undef
 const isOlder = (own: Cause | undefined, lead: Lead): boolean =>
   lead.follows !== undefined && !own?.leads.includes(lead) && !own?.leads.includes(lead.follows)
 
-function noteWaking(own: Cause | undefined, waker: Cause | undefined): void {
+function noteWaking(waitingSince: number, waker: Cause | undefined): void {
   const lead = waker?.leads[0]
   // Of several answers in one callback, any may have woken it.
-  if (lead && served.size === 0 && isOlder(own, lead)) lead.wokeOlderCode = true
+  if (lead?.follows && served.size === 0 && waitingSince < lead.follows.tick) lead.wokeOlderCode = true
 }
 
 /** The cause that waiting code goes on with, marked with the failures whose loops it is outside of. */
@@ -160,7 +164,7 @@ function noteSettled(promise: object): void {
 function enterPromise(promise: object): void {
   const note = promiseNotes.get(promise)
   if (!note?.madeAt) {
-    noteWaking(undefined, ambient)
+    noteWaking(0, ambient)
     current = resume(undefined, ambient)
     return
   }
@@ -169,7 +173,7 @@ function enterPromise(promise: object): void {
   note.parent = undefined
   // What had settled before it was awaited, such as a cached result, woke nobody.
   const wasWaitedFor = awaited !== undefined && awaited.settledAt > note.madeAt
-  if (wasWaitedFor) noteWaking(note.madeBy, awaited.settledBy)
+  if (wasWaitedFor) noteWaking(note.madeAt, awaited.settledBy)
   current = wasWaitedFor ? choose(note.madeBy, awaited.settledBy) : note.madeBy
   // Web streams pass errors on in ways that show no parent.
   if (batch && served.size === 0) current = choose(current, ambient)
@@ -197,12 +201,17 @@ export function stopTracking(): void {
 
 export const currentCause = (): Cause | undefined => (current?.leads.some(isLive) ? current : undefined)
 
+export function noteRequest(): void {
+  if (batch?.[0]) batch[0].ledToRequest = true
+}
+
 export const isTracking = (): boolean => stopHooks !== undefined
 
 export const lastSleepMs = (): number | undefined => sleptMs
 
 /** The cause of what follows a failure, given the cause of the request that failed. */
 export function causeAfter(lead: Lead, earlier: Cause | undefined): Cause {
+  lead.tick = ++ticks
   const leads = [lead, ...(earlier?.leads.filter(isLive).slice(0, MAX_DEPTH - 1) ?? [])]
   return { leads, pausedMs: 0, isUntraced: earlier === UNKNOWN_CAUSE, outside: earlier?.outside }
 }

@@ -38,9 +38,9 @@ export class Exchange {
     const { tracked } = this
     if (!tracked || status < 200) return
     const { attempt } = tracked
-    tracked.identify()
     if (status >= 400) tracked.fail(classifyStatus(status, headers))
     else if (attempt.running) {
+      tracked.accept()
       attempt.statusCode = status
       keepOpenForBody(attempt)
       const location = isRedirect(status) ? readHeader(headers, 'location') : undefined

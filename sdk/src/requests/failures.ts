@@ -6,6 +6,7 @@ import { isJoinable } from '../recorder/outcome.ts'
 import { type Lead, startTracking, stopTracking, type Timer, withoutCause } from './causes.ts'
 import type { Declared } from './declared.ts'
 import type { Likeness } from './sameness.ts'
+import type { Site } from './sites.ts'
 
 /** Work that cannot be watched, such as a query on a pooled connection, gets this long to lead to a retry. */
 const GRACE_MS = 2000
@@ -16,10 +17,20 @@ const MAX_REQUESTS = 8
 const MAX_ACTIVE_MS = 30_000
 const MAX_FAILURES = 20_000
 const CHECK_INTERVAL_MS = 200
+/** A failure is counted within a second, so it can stay in doubt for no more checks than these. */
+const MAX_CHECKS_IN_DOUBT = 3
 
 export interface Description extends Likeness {
   endpoint: string
   declared: Declared
+}
+
+/** A request that may be a first retry, or a queue's next job. What follows its own failure tells which. */
+export interface Doubt {
+  /** Joins it to the call before it, unless a queue has shown itself by now. */
+  resolve(): void
+  /** Identifies the request that has followed it, without waiting for that one's answer. */
+  identifySequel?: () => void
 }
 
 /** Oldest first. */
@@ -33,9 +44,17 @@ export class FailedRequest implements Lead {
   readonly description: Description
   readonly failedAt = real.now()
   follows: Lead | undefined = undefined
+  tick = 0
   wokeOlderCode = false
+  ledToRequest = false
   /** A timer cancelled it, which was a timeout if it is then sent again. */
   cutOff = false
+  /** The code that sent it, if it was inferred to be a retry. */
+  retrySite: Site | undefined = undefined
+  /** A request in doubt may be its retry, so no other is. */
+  isClaimed = false
+  doubt: Doubt | undefined = undefined
+  checksInDoubt = 0
   /** The pause of the poll that it is a round of. */
   polledEveryMs: number | undefined = undefined
   /** Called when it is given up on. */
@@ -64,6 +83,19 @@ export class FailedRequest implements Lead {
 
   get live(): boolean {
     return !this.dropped && !counterOf(this.attempt).concluded
+  }
+
+  get isFirstTry(): boolean {
+    return counterOf(this.attempt).number === 1
+  }
+
+  resolveDoubt(): void {
+    const { doubt, attempt } = this
+    if (!doubt) return
+    this.doubt = undefined
+    doubt.resolve()
+    attempt.isInDoubt = false
+    counterOf(attempt).decide()
   }
 
   noteTimer(timer: Timer): void {
@@ -102,6 +134,7 @@ export class FailedRequest implements Lead {
 
   /** Stops waiting for a retry. Unless it has one by now, its call has failed. */
   drop(): void {
+    this.resolveDoubt()
     if (this.dropped) return
     this.dropped = true
     this.timers = []
@@ -122,7 +155,12 @@ export const anyFailures = (): boolean => failures.size > 0
 /** Gives up on the failures that are over, and stops tracking causes once none is left. */
 export function check(graceMs = GRACE_MS): void {
   const now = real.now()
-  for (const failure of failures) if (failure.isOver(now, graceMs)) failure.drop()
+  for (const failure of failures) {
+    if (!failure.doubt || (graceMs > 0 && ++failure.checksInDoubt < MAX_CHECKS_IN_DOUBT)) continue
+    failure.doubt.identifySequel?.()
+    failure.resolveDoubt()
+  }
+  for (const failure of failures) if (!failure.isClaimed && failure.isOver(now, graceMs)) failure.drop()
   if (failures.size > 0) return
   real.clearInterval(checking)
   checking = undefined
@@ -130,6 +168,7 @@ export function check(graceMs = GRACE_MS): void {
 }
 
 export function dropAllFailures(): void {
+  check(0)
   for (const failure of failures) failure.drop()
   check()
 }

@@ -4,7 +4,7 @@ import { beginExchange, type Exchange } from './exchange.ts'
 import { hiddenSlot } from './hidden.ts'
 import { beforeMethod, guarded, type Undo, undoAll } from './intercept.ts'
 import type { SentRequest } from './sent.ts'
-import { isInTimer } from './tracked.ts'
+import { isInTimer } from './sites.ts'
 
 interface Watched {
   exchange: Exchange | undefined

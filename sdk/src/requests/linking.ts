@@ -3,9 +3,10 @@ import type { Attempt, Call } from '../recorder/index.ts'
 import { counterOf, markLayersAround, release } from '../recorder/layers.ts'
 import { isJoinable } from '../recorder/outcome.ts'
 import type { Cause } from './causes.ts'
-import { type Description, FailedRequest, failuresUnder } from './failures.ts'
+import { type Description, type Doubt, FailedRequest, failuresUnder } from './failures.ts'
 import { type History, isPoll } from './polls.ts'
-import { isNextCall, noteNextCall } from './queues.ts'
+import { isNextCall, isQueueRoute, noteNextCall } from './queues.ts'
+import type { Route, Site } from './sites.ts'
 
 /** How many failures under one key are looked at, so that a storm costs each request no more than that. */
 const MAX_LOOKS = 64
@@ -55,6 +56,7 @@ function successorOf(previous: Attempt, request: Attempt): Attempt | undefined {
 }
 
 function join(failure: FailedRequest, request: Attempt, isDeclared: boolean): void {
+  failure.resolveDoubt()
   const previous = counterOf(failure.attempt)
   const next = successorOf(previous, request) as Attempt
   const inferred = !isDeclared || (previous.number > 1 && previous.call.inferred)
@@ -78,6 +80,7 @@ export interface Arrival {
   attempt: Attempt
   description: Description
   cause: Cause | undefined
+  route: Route
   history: History
   /** Of its body. */
   checksum: number | undefined
@@ -88,14 +91,16 @@ export interface Link {
   previous?: FailedRequest
   /** The failure of the same request that led to it, in its own call or not. */
   follows?: FailedRequest
+  retrySite?: Site
+  doubt?: Doubt
   polledEveryMs?: number
 }
 
 /** Makes a request the next attempt of the failed one that it repeats, if there is one. */
-export function continueCall({ attempt, description, cause, history, checksum }: Arrival): Link | undefined {
-  const isOpen = ({ live, failedAt, attempt: failed }: FailedRequest): boolean => {
+export function continueCall({ attempt, description, cause, route, history, checksum }: Arrival): Link | undefined {
+  const isOpen = ({ live, isClaimed, failedAt, attempt: failed }: FailedRequest): boolean => {
     const previous = counterOf(failed)
-    const isFree = live && failedAt <= attempt.startedAt && previous.call.ended && isJoinable(previous)
+    const isFree = live && !isClaimed && failedAt <= attempt.startedAt && previous.call.ended && isJoinable(previous)
     return isFree && successorOf(previous, attempt) !== undefined
   }
   const isSameCaller = (failure: FailedRequest): boolean =>
@@ -126,28 +131,42 @@ export function continueCall({ attempt, description, cause, history, checksum }:
     isSameCaller(failure)
   if (whole === undefined) return undefined
   const rerun = firstUnder(keys.loop, isTwin)
-  const twin = rerun ?? leads.find((lead) => isTwin(lead) && !isNextCall(lead, cause, history))
+  if (rerun) {
+    join(rerun, attempt, false)
+    return { previous: rerun, follows: rerun }
+  }
+  const twin = leads.find((lead) => isTwin(lead) && !isNextCall(lead, cause, route, history))
   if (!twin) {
     const follows = leads.find(isTwin)
-    if (follows) noteNextCall(follows, cause, history)
+    if (follows) noteNextCall(follows, route, history)
     return { follows }
   }
+  twin.resolveDoubt()
   // A backoff that is made of an interval, as in RxJS, has cleared it by now.
   const isTick = cause?.interval?._destroyed === false
-  const setMs = cause?.pausedMs ?? 0
   const repeat = {
+    ...route,
     startedAt: twin.attempt.startedAt,
-    setMs,
     measuredMs: attempt.startedAt - twin.failedAt,
     checksum: whole === description.head ? undefined : checksum,
   }
-  const isPolled = twin.polledEveryMs === setMs || (twin.attempt.number === 1 && isPoll(history, repeat))
-  if (!rerun && (isTick || isPolled)) {
+  if (isTick || twin.polledEveryMs === route.pausedMs || (twin.isFirstTry && isPoll(history, repeat))) {
     twin.drop()
-    return { polledEveryMs: setMs }
+    return { polledEveryMs: route.pausedMs }
   }
-  join(twin, attempt, false)
-  return { previous: twin, follows: twin }
+  const link = { previous: twin, follows: twin, retrySite: route.site }
+  if (!twin.isFirstTry || loopAttemptAround(attempt)) {
+    join(twin, attempt, false)
+    return link
+  }
+  // A loop and a queue's caller have both waited for a first try since it began, so its failure cannot tell them apart.
+  const resolve = (): void => {
+    twin.isClaimed = false
+    if (isOpen(twin) && !isQueueRoute(history, route)) join(twin, attempt, false)
+    else twin.drop()
+  }
+  twin.isClaimed = true
+  return { ...link, doubt: { resolve } }
 }
 
 const isDeclaredRetry = ({ attempt }: FailedRequest): boolean => attempt.number > 1 && !attempt.call.inferred

@@ -1,33 +1,45 @@
 /**
  * A failure can lead to the same request without being retried: it frees a queue's slot for the next caller, or its loop
- * gives up and the loop's caller goes on. Either way it wakes code that has waited longer than a retry loop would have.
+ * gives up and the loop's caller goes on. Either way its call has ended. That shows in the code that it wakes, which has
+ * waited longer than a retry loop would have, or in a stack that enters the loop from outside.
  */
-import { counterOf } from '../recorder/layers.ts'
 import type { Cause } from './causes.ts'
 import type { FailedRequest } from './failures.ts'
 import type { History } from './polls.ts'
+import type { Route } from './sites.ts'
 
 /** Some queues yield to the event loop a few times between jobs, on timers of 1 ms. */
 const MIN_BACKOFF_MS = 5
 
-/** The URLs at which a queue has been seen to move on. The first failure of a run cannot show that by itself. */
-const queued = new WeakSet<History>()
+/** For each URL, how a queue was last seen to move on. The first failure of a run cannot show that by itself. */
+const queues = new WeakMap<History, Route>()
 
-const isAtOnce = (cause: Cause | undefined): boolean => (cause?.pausedMs ?? 0) < MIN_BACKOFF_MS
-const isFirstTry = (failure: FailedRequest): boolean => counterOf(failure.attempt).number === 1
+const isAtOnce = ({ pausedMs }: Route): boolean => pausedMs < MIN_BACKOFF_MS
 
-/** Whether a request that repeats `failure`, with this cause, begins another call. */
-export function isNextCall(failure: FailedRequest, cause: Cause | undefined, history: History): boolean {
-  const isQueued = queued.has(history)
-  // A first try may have waited its turn, and then its own loop is older code too. Behind a known queue, doubt prevails.
-  if (cause?.outside?.includes(failure) && (isQueued || !isFirstTry(failure))) return true
-  return isAtOnce(cause) && (isQueued || failure.wokeOlderCode)
+export function isQueueRoute(history: History, route: Route): boolean {
+  const known = queues.get(history)
+  if (!known || known.site?.id !== route.site?.id) return false
+  const [shorter, longer] = [Math.min(known.pausedMs, route.pausedMs), Math.max(known.pausedMs, route.pausedMs)]
+  return longer <= 2 * shorter + MIN_BACKOFF_MS
+}
+
+/** In a loop of callbacks, a timer calls each retry. A longer stack than that has come through the loop's entry. */
+function entersLoop({ retrySite }: FailedRequest, { site }: Route): boolean {
+  return retrySite?.isInTimer === true && site !== undefined && site.depth > retrySite.depth
+}
+
+/** Whether a request that repeats `failure` begins another call. */
+export function isNextCall(failure: FailedRequest, cause: Cause | undefined, route: Route, history: History): boolean {
+  if (failure.isFirstTry && isQueueRoute(history, route)) return true
+  if (cause?.outside?.includes(failure) || entersLoop(failure, route)) return true
+  // Where a loop puts each try in a queue, the older code is the next job, which sends a request of its own.
+  return failure.wokeOlderCode && (isAtOnce(route) || !failure.ledToRequest)
 }
 
 /** Another call has followed `failure`. */
-export function noteNextCall(failure: FailedRequest, cause: Cause | undefined, history: History): void {
-  if (!isAtOnce(cause) || !(failure.wokeOlderCode || queued.has(history))) return
-  if (isFirstTry(failure)) queued.add(history)
+export function noteNextCall(failure: FailedRequest, route: Route, history: History): void {
+  const hasEnded = failure.wokeOlderCode || isQueueRoute(history, route)
+  if (hasEnded && failure.isFirstTry) queues.set(history, route)
   // Or else whatever comes after the queue's last job could be taken for a retry of each one before it.
-  failure.drop()
+  if (hasEnded || entersLoop(failure, route)) failure.drop()
 }

@@ -1,24 +1,24 @@
-import { executionAsyncResource } from 'node:async_hooks'
 import { idempotencyKeyOf, isIdempotentRequest } from '../methods.ts'
 import { type Attempt, currentScope, type Failure, type Scope } from '../recorder/index.ts'
-import { type Cause, causeAfter, currentCause } from './causes.ts'
+import { type Cause, causeAfter, currentCause, noteRequest } from './causes.ts'
 import { type Declared, declaredBy, mayDeclare } from './declared.ts'
-import { anyFailures, type Description, FailedRequest, failuresUnder } from './failures.ts'
-import { continueCall, keysOf, loopAttemptAround } from './linking.ts'
+import { anyFailures, type Description, type Doubt, FailedRequest, failuresUnder } from './failures.ts'
+import { continueCall, keysOf, type Link, loopAttemptAround } from './linking.ts'
 import { type History, historyOf } from './polls.ts'
 import { habitOf, isRoutine } from './routine.ts'
 import { likenessOf } from './sameness.ts'
 import { endpointOf, headerMap, type SentRequest } from './sent.ts'
+import { currentSite, isInTimer, type Site, sampleSite } from './sites.ts'
 
 /** Who sent a request, and why. */
 export interface Sender {
   scope: Scope
   cause: Cause | undefined
+  /** Where the request had to wait in a pool, whose own stack says nothing of it. */
+  queued?: { site: Site | undefined } | undefined
 }
 
 export const currentSender = (): Sender => ({ scope: currentScope(), cause: currentCause() })
-
-export const isInTimer = (): boolean => executionAsyncResource().constructor?.name === 'Timeout'
 
 /** One request with the redirects that follow it, recorded as one attempt. */
 export class Tracked {
@@ -32,37 +32,60 @@ export class Tracked {
   private headers: Map<string, string> | undefined = undefined
   private declared: Declared | undefined = undefined
   private description: Description | undefined = undefined
+  private readonly site: Site | undefined = undefined
   private identified = false
-  private follows: FailedRequest | undefined = undefined
-  private followsCutOff = false
-  private polledEveryMs: number | undefined = undefined
+  private answered = false
+  private link: Link | undefined = undefined
+  private doubt: Doubt | undefined = undefined
 
-  constructor(attempt: Attempt, request: SentRequest, { scope, cause }: Sender) {
+  constructor(attempt: Attempt, request: SentRequest, { scope, cause, queued }: Sender) {
     this.attempt = attempt
     this.request = request
     this.scope = scope
     this.cause = cause
     this.history = attempt.silent ? undefined : historyOf(request, scope.inbound)
+    noteRequest()
     const alike = cause && failuresUnder(endpointOf(request))
-    const followsFailure = alike && cause.leads.some((lead) => alike.has(lead as FailedRequest))
-    if (!followsFailure) this.history?.noteStart(attempt.startedAt)
+    const before = alike && (cause.leads.find((lead) => alike.has(lead as FailedRequest)) as FailedRequest | undefined)
+    if (before) {
+      this.site = queued ? queued.site : currentSite()
+      if (before.doubt) before.doubt.identifySequel ??= () => request.content?.complete !== false && this.identify()
+    } else if (this.history?.noteStart(attempt.startedAt)) this.history.noteSite(queued ? queued.site : sampleSite())
     this.awaitedBy = cause?.leads.filter(
       (lead): lead is FailedRequest => lead instanceof FailedRequest && lead.requestBegun(),
     )
   }
 
+  /** A response that is no failure has begun. */
+  accept(): void {
+    this.noteAnswer()
+    this.resolveDoubt()
+  }
+
+  private noteAnswer(): void {
+    if (this.answered) return
+    this.answered = true
+    this.identify()
+    if (this.awaitedBy) for (const failure of this.awaitedBy) failure.requestAnswered()
+  }
+
+  private resolveDoubt(): void {
+    this.doubt?.resolve()
+    this.doubt = undefined
+  }
+
   /** Finds which attempt of which call the request is. That waits for the answer, since only then has the body been seen. */
-  identify(): void {
+  private identify(): void {
     if (this.identified) return
     this.identified = true
     const { attempt, request, history, cause } = this
     if (attempt.heldBy || mayDeclare(request)) this.readHeaders()
     if (history && anyFailures() && failuresUnder(endpointOf(request))) {
-      const arrival = { attempt, description: this.describe(), cause, history, checksum: request.content?.checksum() }
-      const { previous, follows, polledEveryMs } = continueCall(arrival) ?? {}
-      this.follows = follows
-      this.polledEveryMs = polledEveryMs
-      this.followsCutOff = previous?.cutOff === true
+      const route = { site: this.site, pausedMs: cause?.pausedMs ?? 0 }
+      const checksum = request.content?.checksum()
+      this.link = continueCall({ attempt, description: this.describe(), cause, route, history, checksum })
+      this.doubt = this.link?.doubt
+      const previous = this.link?.previous
       const habit = previous?.attempt.failure && habitOf(attempt.call, previous.attempt.failure)
       if (habit) habit.unretried = 0
     }
@@ -71,7 +94,6 @@ export class Tracked {
       attempt.number = this.declared?.attempt ?? 1
       attempt.backoffMs = undefined
     }
-    if (this.awaitedBy) for (const failure of this.awaitedBy) failure.requestAnswered()
   }
 
   succeed(): void {
@@ -86,10 +108,10 @@ export class Tracked {
   fail(failure: Failure, cancelled = false): void {
     const { attempt } = this
     if (!attempt.running) return
-    this.identify()
+    this.noteAnswer()
     this.readHeaders()
     const cutOff = cancelled && isInTimer()
-    const isTimeout = cutOff && this.followsCutOff
+    const isTimeout = cutOff && this.link?.previous?.cutOff === true
     const isFinal = cancelled && !cutOff
     const habit = habitOf(attempt.call, failure)
     if (!attempt.silent && !isFinal && !(habit && isRoutine(habit))) {
@@ -97,15 +119,21 @@ export class Tracked {
       const keys = Object.values(keysOf(attempt, description, 1)).filter((key): key is string => !!key)
       const failed = new FailedRequest(attempt, description, keys, loopAttemptAround(attempt)?.call)
       // While a good response's body was arriving, causes may not have been followed.
-      if (attempt.statusCode === undefined) failed.follows = this.follows
+      if (attempt.statusCode === undefined) failed.follows = this.link?.follows
       failed.cutOff = cutOff
-      failed.polledEveryMs = this.polledEveryMs
+      failed.retrySite = this.link?.retrySite
+      failed.polledEveryMs = this.link?.polledEveryMs
+      failed.doubt = this.doubt
+      attempt.isInDoubt = this.doubt !== undefined
       if (habit) failed.onUnretried = () => habit.unretried++
       this.cause = causeAfter(failed, this.cause)
-    }
+    } else this.resolveDoubt()
     attempt.failAs(isTimeout ? { ...failure, errorClass: 'timeout', errorType: 'TimeoutError' } : failure)
     if (cancelled && !isTimeout) attempt.call.end('aborted')
-    else attempt.call.end(failure.errorClass === 'permanent' && attempt.number === 1 ? 'permanent' : undefined)
+    else
+      attempt.call.end(
+        failure.errorClass === 'permanent' && attempt.number === 1 && !this.doubt ? 'permanent' : undefined,
+      )
   }
 
   private readHeaders(): Map<string, string> {

@@ -7,6 +7,7 @@ import { Content } from './content.ts'
 import { beginExchange, type Exchange } from './exchange.ts'
 import { hiddenSlot } from './hidden.ts'
 import { beforeMethod, guarded, replaceMethod, type Undo, undoAll } from './intercept.ts'
+import { currentSite, sampleSite } from './sites.ts'
 import { currentSender, type Sender } from './tracked.ts'
 
 interface Request {
@@ -79,16 +80,25 @@ function watchDispatchers(dispatcher: unknown): void {
       } finally {
         dispatchDepth--
         restoreFrames(limit, 1)
-        if (requestsMade === madeBefore) queued.set(options as object, intent ?? currentSender())
+        if (requestsMade === madeBefore) queued.set(options as object, asQueued(intent ?? currentSender()))
         intent = outer
       }
     }
   undos.push(replaceMethod(base, 'dispatch', wrap))
 }
 
+function asQueued(sender: Intent): Intent {
+  sender.queued ??= { site: sender.cause ? currentSite() : sampleSite() }
+  return sender
+}
+
 const isClient = (dispatcher: object): boolean => 'pipelining' in dispatcher
 
-const unknownSender = (): Sender => ({ scope: { correlationId: undefined, attempt: undefined }, cause: UNKNOWN_CAUSE })
+const unknownSender = (): Sender => ({
+  scope: { correlationId: undefined, attempt: undefined },
+  cause: UNKNOWN_CAUSE,
+  queued: { site: undefined },
+})
 
 /** Finds the dispatchers before a first burst of requests can fill a pool. A bundled copy shows only once it connects. */
 function watchLoadedDispatchers(): void {

@@ -1,4 +1,5 @@
 // Requests that several layers see.
+import http from 'node:http'
 import axios from 'axios'
 import got from 'got'
 import ky from 'ky'
@@ -9,7 +10,30 @@ import { answering, ignore, loop, sleep, viaFetch, viaHttp } from './helpers.mjs
 const flaky = (url, index) => `${url}/things/flaky-${index}`
 const withRetry = (work) => pRetry(work, { minTimeout: 5, retries: 2 })
 
+function loopOfCallbacks(url, done) {
+  let triesLeft = 3
+  const send = () =>
+    http.get(url, (response) => response.resume().on('end', () => (--triesLeft > 0 ? setTimeout(send, 10) : done())))
+  send()
+}
+
 export default {
+  'calls in turn, each by a loop of callbacks': (url) => (index) =>
+    new Promise((resolve) => {
+      const third = () => loopOfCallbacks(`${url}/down-${index}`, resolve)
+      const second = () => loopOfCallbacks(`${url}/down-${index}`, () => setTimeout(third, 10))
+      loopOfCallbacks(`${url}/down-${index}`, second)
+    }),
+  'calls in turn, each tried twice': (url) => async (index) => {
+    const send = () => viaFetch(`${url}/down-${index}`)
+    for (let call = 0; call < 3; call++) await send().catch(send).catch(ignore)
+  },
+  'a worker that retries after the pause that it takes between calls': (url) => async (index) => {
+    for (let call = 0; call < 5; call++) {
+      await loop((attempt) => viaFetch(`${url}/${index}`, answering(call === 4 && attempt < 3 ? '503' : '200')))
+      await sleep(25)
+    }
+  },
   'calls in turn, each of which gives up': (url) => async (index) => {
     for (let call = 0; call < 3; call++) await loop(() => viaFetch(`${url}/down-${index}`)).catch(ignore)
   },

@@ -65,5 +65,10 @@ export default {
   'when some succeed': withQueue((url, run) =>
     run(20, (index) => viaHttp(url, answering(index > 10 && index % 3 === 0 ? '200' : '503'))),
   ),
+  'with a pause after each job': withQueue((url, run) => run(20, () => viaHttp(url, DOWN).finally(() => sleep(10)))),
+  'after a healthy start': withQueue((url, run) =>
+    run(20, (index) => viaFetch(url, answering(index < 10 || index % 3 === 0 ? '200' : '503'))),
+  ),
+  'jobs that retry at once': withQueue((url, run) => run(6, () => loop(() => viaHttp(url, DOWN), ignore))),
   'jobs that retry': withQueue((url, run) => run(6, () => loop(() => viaHttp(url, DOWN)))),
 }

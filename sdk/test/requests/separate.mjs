@@ -1,6 +1,6 @@
 // Requests that look alike, in an outage, and are no retries.
 import { once } from 'node:events'
-import { createServer } from 'node:http'
+import { createServer, get } from 'node:http'
 import { connect } from 'node:http2'
 import { Agent, request } from 'undici'
 import { answering, each, ignore, sleep, viaFetch, viaHttp, viaHttp2, viaUndici } from './helpers.mjs'
@@ -67,6 +67,27 @@ export default {
   },
   'a poll through a blip': (url) => (index) => pollThroughBlip(viaFetch, `${url}/jobs/${index}`),
   'a poll through a blip over node:http': (url) => (index) => pollThroughBlip(viaHttp, `${url}/jobs/${index}`),
+  'a poll whose pause varies': (url) => (index) =>
+    inTurn(6, (round) =>
+      viaHttp(`${url}/jobs/${index}`, answering(round < 3 ? '200' : '503')).finally(() =>
+        sleep([450, 600, 520, 400, 640, 0][round]),
+      ),
+    ),
+  'workers that loop on one URL': (url) => (index) => {
+    let sent = 0
+    return each(3, async () => {
+      while (sent < 30) await viaFetch(`${url}/next/${index}`, answering(sent++ < 20 ? '200' : '503')).catch(ignore)
+    })
+  },
+  'a queue of callbacks, after a healthy start': (url) => (index) =>
+    new Promise((resolve) => {
+      let sent = 0
+      const next = () =>
+        get(`${url}/next/${index}`, answering(sent++ < 10 ? '200' : '503'), (response) =>
+          response.resume().on('end', sent < 20 ? next : resolve),
+        )
+      next()
+    }),
   'dense pollers of one URL': pollers(2),
   'pollers of one URL, in step': pollers(0),
   pages: (url) => (index) => inTurn(5, (page) => viaFetch(`${url}/items?list=${index}&page=${page}`, DOWN)),

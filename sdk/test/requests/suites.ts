@@ -79,6 +79,12 @@ const gaveUp = (calls: number) => ({ attempts: 3 * calls, calls, failed: calls }
 
 const LAYERS: Record<string, (result: Result, calls: number, played: Played) => void> = {
   'calls in turn, each of which gives up': ({ figures }, calls) => expect(figures).toMatchObject(gaveUp(3 * calls)),
+  'calls in turn, each by a loop of callbacks': ({ figures }, calls) =>
+    expect(figures).toMatchObject(gaveUp(3 * calls)),
+  'calls in turn, each tried twice': ({ figures }, calls) =>
+    expect(figures).toMatchObject({ attempts: 6 * calls, calls: 3 * calls, failed: 3 * calls }),
+  'a worker that retries after the pause that it takes between calls': ({ figures }, calls) =>
+    expect(figures).toMatchObject({ attempts: 7 * calls, calls: 5 * calls, recovered: calls }),
   'a worker that posts other bodies without a pause': ({ figures }, calls) =>
     expect(figures).toMatchObject({ calls: 8 * calls, retries: 2 * calls, recovered: calls }),
   'a shared helper': ({ figures, attempts }, calls) => {
@@ -146,13 +152,12 @@ export function describeQueues(node: string) {
       .map((scene, index) => ({ ...scene, index }))
     const played = playing(node, programOf('queues'), scenes)
 
-    test.each(scenes)('$name, in a $queue', ({ name, slots, index }) => {
+    test.each(scenes)('$name, in a $queue', ({ name, index }) => {
       const { error, log, figures } = played.results[index]
       expect(error).toBeNull()
-      if (name === 'jobs that retry') return expect(figures).toMatchObject({ ...gaveUp(6), retries: 12 })
-      expect([figures.attempts, log.length]).toEqual([20, 20])
-      // The first request that each slot passes to looks just like a retry with no pause.
-      expect(figures.retries).toBeLessThanOrEqual(slots)
+      if (name.startsWith('jobs that retry')) return expect(figures).toMatchObject({ ...gaveUp(6), retries: 12 })
+      expect(log).toHaveLength(20)
+      expect(figures).toMatchObject({ attempts: 20, retries: 0 })
     })
   })
 }
@@ -169,7 +174,7 @@ const flow = fc.record({
 })
 
 export function testMixedFlows(node: string, numRuns: number) {
-  test('any mix of retrying and plain flows on shared URLs and connections has exact attempts and no invented retry', async () => {
+  test('any mix of retrying and plain flows on shared URLs and connections is counted exactly', async () => {
     const mixes = fc.sample(fc.array(flow, { minLength: 10, maxLength: 40 }), { seed: 13, numRuns })
     const scenes = mixes.map((input) => ({ name: 'flows', input }))
     const { results } = await play(node, programOf('flows'), scenes)
@@ -182,15 +187,7 @@ export function testMixedFlows(node: string, numRuns: number) {
         else if (failures > 0) truth.recovered++
       }
       expect(results[index].log).toHaveLength(truth.attempts)
-      const { attempts, calls, recovered, failed } = results[index].figures
-      expect(attempts, `mix ${index}`).toBe(truth.attempts)
-      // Among many identical requests a retry is sometimes missed. That splits a call, whose first part then failed.
-      const missed = calls - truth.calls
-      expect(missed, `mix ${index}`).toBeGreaterThanOrEqual(0)
-      expect(missed, `mix ${index}`).toBeLessThanOrEqual((truth.attempts - truth.calls) / 3)
-      expect(failed, `mix ${index}`).toBe(truth.failed + missed)
-      expect(recovered, `mix ${index}`).toBeGreaterThanOrEqual(truth.recovered - missed)
-      expect(recovered, `mix ${index}`).toBeLessThanOrEqual(truth.recovered)
+      expect(results[index].figures, `mix ${index}`).toMatchObject(truth)
     }
   })
 }
