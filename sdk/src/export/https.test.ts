@@ -1,6 +1,5 @@
-import { execFileSync } from 'node:child_process'
 import { once } from 'node:events'
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { mkdtempSync, rmSync } from 'node:fs'
 import { type AddressInfo, connect } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -8,6 +7,7 @@ import { pipeline } from 'node:stream'
 import { createServer } from 'node:tls'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { outsideProgram } from '../../../test/outside.ts'
+import { makeCertificate } from '../../test/certificate.ts'
 import { runProgram, sinkForTest } from '../../test/program.ts'
 
 const openssl = outsideProgram('openssl')
@@ -16,10 +16,7 @@ const openssl = outsideProgram('openssl')
 async function secureSink() {
   const folder = mkdtempSync(join(tmpdir(), 'retrylens-tls-'))
   onTestFinished(() => rmSync(folder, { recursive: true }))
-  const request = 'req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=sink'
-  const words = [...request.split(' '), '-addext', 'subjectAltName=IP:127.0.0.1']
-  execFileSync(String(openssl), words, { cwd: folder, stdio: 'ignore' })
-  const [key, cert] = ['key', 'cert'].map((name) => readFileSync(join(folder, name)))
+  const { key, cert, path } = makeCertificate(String(openssl), folder)
   const sink = await sinkForTest()
   const server = createServer({ key, cert }, (socket) =>
     pipeline(socket, connect(Number(new URL(sink.endpoint).port), '127.0.0.1'), socket, () => {}),
@@ -29,7 +26,7 @@ async function secureSink() {
   const endpoint = `https://127.0.0.1:${(server.address() as AddressInfo).port}`
   return {
     sink,
-    certificate: join(folder, 'cert'),
+    certificate: path,
     env: { RETRYLENS_ENDPOINT: endpoint, RETRYLENS_INGEST_TOKEN: 'ours' },
   }
 }

@@ -25,6 +25,8 @@ export interface Lead {
   wokeOlderCode: boolean
   /** A request was sent in the callback in which it arrived. */
   ledToRequest: boolean
+  /** The longest pause that has run out since, with no other failure between. */
+  sleptMs: number
   /** Code that the failure led to has set a timer. */
   noteTimer(timer: Timer): void
   /** Such code has run. */
@@ -138,6 +140,7 @@ function enterResource(): void {
     // Only an interval's first round can be a backoff.
     if (cause?.interval === resource) resourceCauses.set(resource, undefined)
     if (cause) for (const lead of cause.leads) lead.noteActivity()
+    if (cause?.leads[0]) cause.leads[0].sleptMs = Math.max(cause.leads[0].sleptMs, cause.pausedMs)
   }
 }
 

@@ -101,7 +101,9 @@ export function beginExchange(request: SentRequest, sender: Sender = currentSend
   const isWatched = watchesRequests()
   if (!isWatched && !activeAttempt(scope)) return undefined
   if (isPlumbing(request) || activeContext(registry())?.getValue(SUPPRESS_TRACING) === true) return undefined
-  const { dependency, operation } = requestNames(request.method, request.path, request.origin)
+  const names = requestNames(request.method, request.path, request.origin)
+  const { dependency } = names
+  const operation = request.operation ?? names.operation
   const silent = !isWatched || ignoredHosts()(dependency)
   if (silent && !activeAttempt(scope)) return undefined
   const call = beginCall({ kind: 'request', dependency, operation, url: request.path }, scope)

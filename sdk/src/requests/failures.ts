@@ -45,6 +45,7 @@ export class FailedRequest implements Lead {
   readonly failedAt = real.now()
   follows: Lead | undefined = undefined
   tick = 0
+  sleptMs = 0
   wokeOlderCode = false
   ledToRequest = false
   /** A timer cancelled it, which was a timeout if it is then sent again. */
@@ -82,7 +83,7 @@ export class FailedRequest implements Lead {
   }
 
   get live(): boolean {
-    return !this.dropped && !counterOf(this.attempt).concluded
+    return !this.dropped && !this.isClaimed && !counterOf(this.attempt).concluded
   }
 
   get isFirstTry(): boolean {

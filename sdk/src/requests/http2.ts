@@ -36,9 +36,10 @@ function watchStream(session: ClientHttp2Session, stream: ClientHttp2Stream): vo
   if (!origin || headers[':protocol'] || isUndicis(session)) return
   const content = new Content()
   content.complete = stream.writableEnded
-  const request = { method: String(headers[':method']), origin, path: String(headers[':path']), content }
-  const exchange = beginExchange({ ...request, headers: () => headers })
+  const [method, path] = [String(headers[':method']), String(headers[':path'])]
   const isGrpc = String(headers['content-type']).startsWith('application/grpc')
+  const operation = isGrpc ? path.slice(1) : undefined
+  const exchange = beginExchange({ method, origin, path, operation, content, headers: () => headers })
   const deadlineMs = deadlineOf(headers['grpc-timeout'])
   if (exchange) watched.set(stream, { exchange, content, session, isGrpc, deadlineMs, answered: false })
 }

@@ -98,9 +98,9 @@ export interface Link {
 
 /** Makes a request the next attempt of the failed one that it repeats, if there is one. */
 export function continueCall({ attempt, description, cause, route, history, checksum }: Arrival): Link | undefined {
-  const isOpen = ({ live, isClaimed, failedAt, attempt: failed }: FailedRequest): boolean => {
+  const isOpen = ({ live, failedAt, attempt: failed }: FailedRequest): boolean => {
     const previous = counterOf(failed)
-    const isFree = live && !isClaimed && failedAt <= attempt.startedAt && previous.call.ended && isJoinable(previous)
+    const isFree = live && failedAt <= attempt.startedAt && previous.call.ended && isJoinable(previous)
     return isFree && successorOf(previous, attempt) !== undefined
   }
   const isSameCaller = (failure: FailedRequest): boolean =>

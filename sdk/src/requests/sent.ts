@@ -7,6 +7,8 @@ export interface SentRequest {
   origin: string
   /** With the query. Through a proxy, the whole URL. */
   path: string
+  /** Where the protocol names it, as gRPC does. */
+  operation?: string | undefined
   /** Names and values in turn, or an object. Asked for late, since they can be set until the request leaves. */
   headers(): unknown[] | Record<string, unknown>
   /** The request line and the headers as they were sent, where the transport has that text at hand. */

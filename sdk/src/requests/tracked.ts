@@ -8,7 +8,9 @@ import { type History, historyOf } from './polls.ts'
 import { habitOf, isRoutine } from './routine.ts'
 import { likenessOf } from './sameness.ts'
 import { endpointOf, headerMap, type SentRequest } from './sent.ts'
-import { currentSite, isInTimer, type Site, sampleSite } from './sites.ts'
+import { currentSite, isInTimer, type Route, type Site, sampleSite } from './sites.ts'
+
+const NO_ROUTE: Route = { site: undefined, pausedMs: 0 }
 
 /** Who sent a request, and why. */
 export interface Sender {
@@ -32,7 +34,7 @@ export class Tracked {
   private headers: Map<string, string> | undefined = undefined
   private declared: Declared | undefined = undefined
   private description: Description | undefined = undefined
-  private readonly site: Site | undefined = undefined
+  private readonly route: Route = NO_ROUTE
   private identified = false
   private answered = false
   private link: Link | undefined = undefined
@@ -48,7 +50,9 @@ export class Tracked {
     const alike = cause && failuresUnder(endpointOf(request))
     const before = alike && (cause.leads.find((lead) => alike.has(lead as FailedRequest)) as FailedRequest | undefined)
     if (before) {
-      this.site = queued ? queued.site : currentSite()
+      // A retry that has waited its turn in a queue comes of another request's failure, long after its own backoff.
+      const pausedMs = before === cause.leads[0] ? cause.pausedMs : Math.max(cause.pausedMs, before.sleptMs)
+      this.route = { site: queued ? queued.site : currentSite(), pausedMs }
       if (before.doubt) before.doubt.identifySequel ??= () => request.content?.complete !== false && this.identify()
     } else if (this.history?.noteStart(attempt.startedAt)) this.history.noteSite(queued ? queued.site : sampleSite())
     this.awaitedBy = cause?.leads.filter(
@@ -78,10 +82,9 @@ export class Tracked {
   private identify(): void {
     if (this.identified) return
     this.identified = true
-    const { attempt, request, history, cause } = this
+    const { attempt, request, history, cause, route } = this
     if (attempt.heldBy || mayDeclare(request)) this.readHeaders()
     if (history && anyFailures() && failuresUnder(endpointOf(request))) {
-      const route = { site: this.site, pausedMs: cause?.pausedMs ?? 0 }
       const checksum = request.content?.checksum()
       this.link = continueCall({ attempt, description: this.describe(), cause, route, history, checksum })
       this.doubt = this.link?.doubt

@@ -27,9 +27,9 @@ export async function viaFetch(url, init) {
   return expectOk(response.status, await response.text())
 }
 
-export async function viaHttp(url, { body, ...options } = {}) {
+export async function viaHttp(url, { body, ...options } = {}, transport = http) {
   const response = await new Promise((resolve, reject) => {
-    const request = http.request(url, options, resolve).on('error', reject)
+    const request = transport.request(url, options, resolve).on('error', reject)
     request.on('timeout', () => request.destroy()).end(body)
   })
   return expectOk(response.statusCode, await text(response))

@@ -1,8 +1,10 @@
 import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
-import { createServer as createHttp2Server } from 'node:http2'
+import { createServer as createHttp2Server, createSecureServer } from 'node:http2'
+import { createServer as createHttpsServer } from 'node:https'
 import type { AddressInfo, Socket } from 'node:net'
 import { text } from 'node:stream/consumers'
+import type { Certificate } from '../certificate.ts'
 
 /** One body that every client takes for a good answer. */
 const GOOD = JSON.stringify({
@@ -34,7 +36,7 @@ const CALL = new RegExp(`(${Object.keys(SCRIPTS).join('|')})-(\\d+)`)
  * A loopback server whose log is the truth. A request names its script in its path or body, as `flaky-7`. Callers that
  * share a URL ask for their answers in `x-trace-answer` instead, which like any trace header makes no request different.
  */
-export async function startServer(http2 = false) {
+export async function startServer(http2 = false, certificate?: Certificate) {
   const log: string[] = []
   const seen = new Map<string, number>()
   const sockets = new Set<Socket>()
@@ -58,7 +60,10 @@ export async function startServer(http2 = false) {
     response.statusCode = Number(answer)
     response.end(answer === '200' ? GOOD : Number(answer) >= 400 ? BAD : '')
   }
-  const server = http2 ? createHttp2Server(listener as never) : createServer(listener)
+  const plain = () => (http2 ? createHttp2Server(listener as never) : createServer(listener))
+  const secure = ({ key, cert }: Certificate) =>
+    http2 ? createSecureServer({ key, cert }, listener as never) : createHttpsServer({ key, cert }, listener)
+  const server = certificate ? secure(certificate) : plain()
   server.on('connection', (socket) => sockets.add(socket))
   await once(server.listen(0, '127.0.0.1'), 'listening')
   const host = `127.0.0.1:${(server.address() as AddressInfo).port}`
@@ -66,5 +71,5 @@ export async function startServer(http2 = false) {
     server.close()
     for (const socket of sockets) socket.destroy()
   }
-  return { host, url: `http://${host}`, log, close }
+  return { host, url: `${certificate ? 'https' : 'http'}://${host}`, log, close }
 }

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
+import type { Certificate } from '../certificate.ts'
 import { figuresOf, startSink } from '../sink.ts'
 import { startServer } from './server.ts'
 
@@ -47,8 +48,14 @@ export async function runRecorded(node: string, args: string[], variables: Recor
 }
 
 /** Plays scenes in one process, each against a server of its own. Returns what was logged and recorded for each. */
-export async function play(node: string, program: URL | string, scenes: Scene[], variables?: Record<string, string>) {
-  const servers = await Promise.all(scenes.map(({ name }) => startServer(name.includes('HTTP/2'))))
+export async function play(
+  node: string,
+  program: URL | string,
+  scenes: Scene[],
+  variables?: Record<string, string>,
+  certificate?: Certificate,
+) {
+  const servers = await Promise.all(scenes.map(({ name }) => startServer(name.includes('HTTP/2'), certificate)))
   const other = await startServer()
   const script = scenes.map((scene, index) => ({ ...scene, url: servers[index].url }))
   const player = fileURLToPath(new URL('play.mjs', import.meta.url))
