@@ -25,7 +25,8 @@ import { LIBRARIES } from '../sdk/src/register/libraries.ts'
 const AWS_CLIENT = '@aws-sdk/client-dynamodb'
 /** The ecosystem's checks have packages of their own. */
 const LEFT_OUT = /[\\/](?:node_modules|ecosystem)$/
-const LIBRARY_TESTS = 'sdk/test/libraries'
+/** What a library's version can change. Running beside OpenTelemetry rests on Node's HTTP modules instead. */
+const LIBRARY_TESTS = ['sdk/test/libraries', '--exclude', '**/opentelemetry.test.ts']
 
 /** Earlier majors that are still widely installed. What a set does not name is as in package.json. */
 const EARLIER: Record<string, Record<string, string>> = {
@@ -95,7 +96,7 @@ function test(set: string, filters: string[], scratch: string): void {
   for (const name of Object.keys(dependencies)) {
     console.log(name, JSON.parse(readFileSync(join(project, 'node_modules', name, 'package.json'), 'utf8')).version)
   }
-  const tests = filters.length > 0 ? filters : [EARLIER[set] ? LIBRARY_TESTS : 'sdk/']
+  const tests = filters.length > 0 ? filters : EARLIER[set] ? LIBRARY_TESTS : ['sdk/']
   run('node', 'node_modules/vitest/vitest.mjs', 'run', ...tests)
 }
 
