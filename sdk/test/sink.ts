@@ -7,6 +7,7 @@ import { gunzipSync } from 'node:zlib'
 import { onTestFinished } from 'vitest'
 import { ATTR } from '../src/attributes.ts'
 import { type StartOptions, start } from '../src/node.ts'
+import { decodeRequest } from './otlp.ts'
 
 type Value = string | number | boolean | undefined
 
@@ -24,11 +25,13 @@ export type Received = Record<keyof typeof ATTR, Value> & {
 }
 
 const valuesOf = (attributes: { key: string; value: Record<string, Value> }[] = []) =>
-  Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]))
+  Object.fromEntries(
+    attributes.map(({ key, value }) => [key, value.whole ? Number(value.whole) : Object.values(value)[0]]),
+  )
 
-function decode(body: string): Received[] {
+function decode(body: Buffer): Received[] {
   const received: Received[] = []
-  for (const { resource, scopeSpans } of JSON.parse(body).resourceSpans) {
+  for (const { resource, scopeSpans } of decodeRequest(body).resourceSpans) {
     const resourceValues = valuesOf(resource.attributes)
     for (const span of scopeSpans.flatMap((scope: { spans: unknown[] }) => scope.spans)) {
       const values = valuesOf(span.attributes)
@@ -36,9 +39,9 @@ function decode(body: string): Received[] {
         ...(Object.fromEntries(Object.entries(ATTR).map(([field, key]) => [field, values[key]])) as Received),
         operation: span.name,
         service: resourceValues['service.name'],
-        traceId: span.traceId,
-        spanId: span.spanId,
-        parentSpanId: span.parentSpanId,
+        traceId: span.traceId.toString('hex'),
+        spanId: span.spanId.toString('hex'),
+        parentSpanId: span.parentSpanId?.toString('hex'),
         startMs: Number(span.startTimeUnixNano) / 1e6,
         durationMs: Number(BigInt(span.endTimeUnixNano) - BigInt(span.startTimeUnixNano)) / 1e6,
         errorMessage: span.status.message,
@@ -65,7 +68,7 @@ export function figuresOf(attempts: Received[]) {
   return { ...figures, stopReasons }
 }
 
-/** A loopback OTLP/JSON collector that, like the real one, keeps one version of a span: the settled or largest one. */
+/** A loopback OTLP collector that, like the real one, keeps one version of a span: the settled or largest one. */
 export async function startSink(port = 0) {
   const byIdentity = new Map<string, Received>()
   const store = (span: Received) => {
@@ -78,12 +81,13 @@ export async function startSink(port = 0) {
   const server = createServer(async (request, response) => {
     const bytes = await buffer(request).catch(() => undefined)
     if (!bytes) return
-    const body = (request.headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes).toString()
+    const message = request.headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes
+    const body = message.toString('latin1')
     sink.requests.push({ url: request.url, headers: request.headers, body })
     if (sink.intercept?.(response, body)) return
-    for (const span of decode(body)) store(span)
+    for (const span of decode(message)) store(span)
     if (sink.answerAfterMs) await sleep(sink.answerAfterMs, undefined, { ref: false })
-    response.setHeader('content-type', 'application/json').end('{}')
+    response.setHeader('content-type', 'application/x-protobuf').end()
   })
   await once(server.listen(port, '127.0.0.1'), 'listening')
   const attempts = (filter: Partial<Received> = {}) =>

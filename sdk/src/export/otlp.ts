@@ -1,9 +1,8 @@
 import type { Agent, ClientRequest } from 'node:http'
 import type { Socket } from 'node:net'
-import type { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http'
+import type { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-proto'
 import { classifyError, classifyStatus } from '../classify/index.ts'
 import { real } from '../real.ts'
-import { bounded, MAX_NAME } from '../recorder/text.ts'
 import { withEnvironment } from './environment.ts'
 import { readableSpans } from './readable-span.ts'
 import { type Batch, type Collector, isLoopback, type Listener, type Reply, type Transport } from './transport.ts'
@@ -13,7 +12,7 @@ type ExporterOptions = NonNullable<ConstructorParameters<typeof OTLPTraceExporte
 const CONNECT_TIMEOUT_MS = 750
 const REQUEST_TIMEOUT_MS = 15_000
 
-/** OTLP/JSON through OpenTelemetry's exporter, on the thread that calls it. */
+/** OTLP/protobuf through OpenTelemetry's exporter, on the thread that calls it. */
 export class OtlpTransport implements Transport {
   readonly canBlock = false
   private readonly agents = new Map<string, Agent>()
@@ -36,7 +35,7 @@ export class OtlpTransport implements Transport {
 
   /** An exporter tells only whether it succeeded, so each request has its own, whose agent shows us the answer. */
   private async post({ url, token }: Collector, batch: Batch, listener: Listener): Promise<Reply> {
-    const { OTLPTraceExporter } = await import('@opentelemetry/exporter-trace-otlp-http')
+    const { OTLPTraceExporter, explanationIn } = await import('./protobuf.ts')
     let reply: (() => Reply) | undefined
     let hasEnded = false
     const onRequest = (request: ClientRequest): void => {
@@ -47,7 +46,11 @@ export class OtlpTransport implements Transport {
         const { retryAfterMs } = classifyStatus(status, headers)
         const body: Buffer[] = []
         response.on('data', (chunk: Buffer) => body.push(chunk))
-        reply = () => ({ status, retryAfterMs, message: explanationIn(status, Buffer.concat(body).toString()) })
+        reply = () => ({
+          status,
+          retryAfterMs,
+          message: explanationIn(status, headers['content-type'], Buffer.concat(body)),
+        })
       })
     }
     const options: ExporterOptions = {
@@ -106,17 +109,4 @@ function limitConnecting(socket: Socket, afterLookup: boolean): void {
   const start = (): unknown => real.setTimeout(expire, CONNECT_TIMEOUT_MS).unref()
   if (afterLookup) socket.once('lookup', start)
   else start()
-}
-
-/** The text of an OTLP error or partial success. */
-function explanationIn(status: number, body: string): string | undefined {
-  try {
-    const { message, detail, partialSuccess } = JSON.parse(body)
-    const rejected = Number(partialSuccess?.rejectedSpans)
-    const text =
-      rejected > 0 ? `${rejected} spans: ${partialSuccess.errorMessage}` : status >= 300 && (message ?? detail)
-    return text ? bounded(text, 2 * MAX_NAME) : undefined
-  } catch {
-    return undefined
-  }
 }

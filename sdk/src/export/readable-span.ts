@@ -1,5 +1,5 @@
 import { type HrTime, SpanKind, SpanStatusCode } from '@opentelemetry/api'
-import type { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http'
+import type { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-proto'
 import { SCOPE_NAME } from '../recorder/otel.ts'
 import type { Batch } from './transport.ts'
 

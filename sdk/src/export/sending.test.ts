@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { call, captureWarnings, mixedCalls, setVariables } from '../../test/calls.ts'
+import { encodeAnswer } from '../../test/otlp.ts'
 import { closedEndpoint, sinkForTest } from '../../test/program.ts'
 import { startRecording } from '../../test/sink.ts'
 import { start } from '../node.ts'
@@ -83,13 +84,16 @@ describe('the user is told once', () => {
     expect(warnings).toEqual([expect.stringContaining('too large')])
   })
 
+  const partialSuccess = { rejectedSpans: 2, errorMessage: 'too old' }
+  const long = 'not OTLP '.repeat(20).trim()
   test.each([
-    [200, '{"partialSuccess":{"rejectedSpans":"2","errorMessage":"too old"}}', '2 spans: too old'],
-    [400, '{"message":"not OTLP"}', 'HTTP 400, not OTLP'],
-  ])('of a rejection with %i, which is not resent', async (status, body, explanation) => {
+    [200, 'x-protobuf', encodeAnswer('Response', { partialSuccess }), '2 spans: too old'],
+    [400, 'x-protobuf', encodeAnswer('Status', { code: 3, message: long }), `HTTP 400, ${long}`],
+    [400, 'json', '{"message":"not OTLP"}', 'HTTP 400, not OTLP'],
+  ])('of a rejection with %i in %s, which is not resent', async (status, type, body, explanation) => {
     const warnings = captureWarnings()
     const recording = await startRecording()
-    recording.intercept = (response) => response.writeHead(status).end(body)
+    recording.intercept = (response) => response.writeHead(status, { 'content-type': `application/${type}` }).end(body)
     for (let round = 0; round < 2; round++) {
       call(1)
       await recording.flush()
