@@ -2,49 +2,89 @@ import { setImmediate as yieldThread } from 'node:timers/promises'
 import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import { InvalidInputError } from '../model/errors.ts'
 import type { Range } from '../model/range.ts'
+import type { Series } from '../model/series.ts'
 import { ceilTo, DAY_MS, floorTo, HOUR_MS, MINUTE_MS, stringifyDuration } from '../model/time.ts'
-import { gridOf, type TimeSeries } from '../model/time-series.ts'
+import { type Grid, gridOf, type TimeSeries } from '../model/time-series.ts'
 import type { Store } from '../store/index.ts'
+import { namedCondition } from '../store/series.ts'
 import type { Snapshot } from './evaluator.ts'
 import { normalBefore } from './normal.ts'
-import { readForRules, readNormalMinutes, readWindows } from './rule-inputs.ts'
+import { reachOf, readForRules, readNearest, readNormalMinutes, readSuspects, readWindows } from './rule-inputs.ts'
 import type { Rule } from './rules.ts'
 
 const MAX_HISTORY_MS = 31 * DAY_MS
 /** Series times 10-second steps: in all, and in memory at once. */
 const MAX_READINGS = 20_000_000
 const READINGS_PER_CHUNK = 400_000
+/** A short outage then costs one part, and not the whole range. */
+const LONGEST_PART_MS = 3 * HOUR_MS
+/** Suspects are found to within this. */
+const SIGHTING_MS = 5 * MINUTE_MS
 
-/** What the evaluator would have seen at the end of each 10-second bucket of the range, with every series in it. */
-export async function* pastSnapshots(store: Store, rules: readonly Rule[], range: Range): AsyncGenerator<Snapshot> {
-  const from = floorTo(range.from, BUCKET_MS)
-  const to = ceilTo(range.to, BUCKET_MS)
-  const series = await readForRules(store, rules, () => ({
-    grid: gridOf(from, to, to - from > DAY_MS / 4 ? HOUR_MS : 10 * MINUTE_MS),
-    columns: ['attempts'],
-  }))
-  if (series.length === 0) return
-  const longestMs = Math.min(MAX_HISTORY_MS, floorTo((MAX_READINGS / series.length) * BUCKET_MS, HOUR_MS))
-  // Each end may have been widened to a whole bucket.
-  if (range.to - range.from > longestMs + 2 * BUCKET_MS) {
+/** Stored history as the evaluator would have seen it, at the end of each 10-second bucket, for one rule. */
+export class History {
+  readonly #store: Store
+  readonly #rule: Rule
+  readonly #range: Range
+
+  /** The range is whole buckets. */
+  constructor(store: Store, rule: Rule, range: Range) {
+    this.#store = store
+    this.#rule = rule
+    this.#range = range
+  }
+
+  /** Snapshots of every series that could raise an alert, or has one that is `open` by then. */
+  async *ofSuspects(open: Iterable<Series>): AsyncGenerator<Snapshot> {
+    const { from, to } = this.#range
+    const reachMs = reachOf([this.#rule])
+    await this.#checkLength()
+    const suspects = await readSuspects(this.#store, this.#rule, gridOf(from - reachMs, to, SIGHTING_MS))
+    for (const part of this.#parts(suspects.length)) {
+      const { first, end } = gridOf(part.from - reachMs, part.to, SIGHTING_MS)
+      const due = suspects.filter(({ slots }) => slots.some((slot) => slot >= first && slot < end))
+      yield* this.#snapshots(part, [...due.map(({ series }) => series), ...open])
+    }
+  }
+
+  /** Snapshots of these series, and of as many more that come nearest to a breach. */
+  async *ofWorst(known: readonly Series[], more: number): AsyncGenerator<Snapshot> {
+    const series = [...known, ...(await readNearest(this.#store, this.#rule, this.#coarseGrid(), more))]
+    for (const part of this.#parts(series.length)) yield* this.#snapshots(part, series)
+  }
+
+  #coarseGrid(): Grid {
+    const { from, to } = this.#range
+    return gridOf(from, to, to - from > DAY_MS / 4 ? HOUR_MS : 10 * MINUTE_MS)
+  }
+
+  async #checkLength(): Promise<void> {
+    const all = await readForRules(this.#store, [this.#rule], () => ({
+      grid: this.#coarseGrid(),
+      columns: ['attempts'],
+    }))
+    const longestMs = Math.min(MAX_HISTORY_MS, floorTo((MAX_READINGS / all.length) * BUCKET_MS, HOUR_MS))
+    // Each end may have been widened to a whole bucket.
+    if (all.length === 0 || this.#range.to - this.#range.from <= longestMs + 2 * BUCKET_MS) return
     const advice = `Choose at most ${stringifyDuration(longestMs)}, or give the rule a filter.`
-    throw new InvalidInputError(`The range is too long for ${series.length} series. ${advice}`, 'from')
+    throw new InvalidInputError(`The range is too long for ${all.length} series. ${advice}`, 'from')
   }
 
-  const chunkMs = ceilTo((READINGS_PER_CHUNK / series.length) * BUCKET_MS, MINUTE_MS)
-  const readChunk = (start: number): Promise<[TimeSeries[], TimeSeries[]]> => {
-    const part = { from: start, to: Math.min(start + chunkMs, to) }
-    const chunk = Promise.all([readWindows(store, rules, part), readNormalMinutes(store, rules, part)])
-    // It may fail before it is awaited.
-    chunk.catch(() => {})
-    return chunk
+  /** The range in parts of which this many series fit in memory. */
+  *#parts(series: number): Generator<Range> {
+    if (series === 0) return
+    const { from, to } = this.#range
+    const partMs = Math.min(ceilTo((READINGS_PER_CHUNK / series) * BUCKET_MS, MINUTE_MS), LONGEST_PART_MS)
+    for (let start = from; start < to; start += partMs) yield { from: start, to: Math.min(start + partMs, to) }
   }
-  for (let start = from, next = readChunk(from); start < to; start += chunkMs) {
-    const end = Math.min(start + chunkMs, to)
-    const [figures, minutes] = await next
-    // The database reads ahead while this chunk is evaluated.
-    if (end < to) next = readChunk(end)
-    for (const snapshot of stepThrough(figures, minutes, start, end)) {
+
+  async *#snapshots(part: Range, series: readonly Series[]): AsyncGenerator<Snapshot> {
+    if (series.length === 0) return
+    const [figures, minutes] = await Promise.all([
+      readWindows(this.#store, [this.#rule], part, { where: namedCondition(series) }),
+      readNormalMinutes(this.#store, [this.#rule], part, series),
+    ])
+    for (const snapshot of stepThrough(figures, minutes, part.from, part.to)) {
       yield snapshot
       // Ingest and live alerts share this thread.
       if (snapshot.now % (10 * MINUTE_MS) === 0) await yieldThread()

@@ -3,10 +3,17 @@ import { distinct } from '../model/lists.ts'
 import type { Range } from '../model/range.ts'
 import type { Series } from '../model/series.ts'
 import { MINUTE_MS } from '../model/time.ts'
-import { type Column, gridOf, type TimeSeries } from '../model/time-series.ts'
+import { type Column, type Grid, gridOf, type TimeSeries } from '../model/time-series.ts'
 import type { Store } from '../store/index.ts'
 import { seriesPatternSql } from '../store/patterns.ts'
-import { columnSql, readTimeSeries, type Selection, type TimeSeriesQuery } from '../store/read/time-series.ts'
+import {
+  columnSql,
+  readSightings,
+  readTimeSeries,
+  type Selection,
+  type Sighting,
+  type TimeSeriesQuery,
+} from '../store/read/time-series.ts'
 import { edgeCondition } from '../store/series.ts'
 import { and, or, type Sql, sql } from '../store/sql.ts'
 import { NORMAL_COUNTS, normalRange } from './normal.ts'
@@ -76,6 +83,24 @@ export async function readNormalMinutes(
   if (series?.length === 0) return []
   const grid = gridOf(normalRange(from - reachOf(rules)).from, normalRange(to).to, MINUTE_MS)
   return readForRules(store, rules, () => ({ grid, columns: NORMAL_COUNTS, where: series && edgeCondition(series) }))
+}
+
+/** The series, and the slots of the grid, in which a bucket shows that the rule might be breached. */
+export function readSuspects(store: Store, rule: Rule, grid: Grid): Promise<Sighting[]> {
+  const query = { grid, by: rule.perOperation ? 'operation' : 'edge', where: seriesPatternSql(rule.filter) } as const
+  return readSightings(store, query, couldAlert([rule], []).score)
+}
+
+/** The series that are nearest to the rule's threshold over the grid as a whole, or furthest past it. */
+export async function readNearest(store: Store, rule: Rule, grid: Grid, limit: number): Promise<Series[]> {
+  const sign = signalOf(rule.signal).sign(rule.threshold)
+  const share =
+    'quotaBelow' in sign
+      ? sql`1 - least(${columnSql('quotaLevel')}, 1)`
+      : sql`${columnSql(sign.count)} / greatest(${columnSql('attempts')}, 1)`
+  // The last term keeps a flawless series in.
+  const only = { score: sql`pow(${share}, 2) + 1e-12`, additive: true, always: [], limit }
+  return (await readForRules(store, [rule], () => ({ grid, columns: ['attempts'], only }))).map(({ series }) => series)
 }
 
 /** A window can only be past a threshold if one of its buckets is, so most series need not be read at all. */

@@ -20,7 +20,16 @@ SELECT toDate(start_time) AS day, environment, service, service_version, toDateT
 FROM folded_successes
 GROUP BY day, environment, service, service_version;
 
--- The tables below start empty. They are filled in the background, and read only as far back as they are whole.
+-- The rollups below start empty. They are filled in the background, and read only as far back as they are whole.
+
+-- shard by: cityHash64(environment, service, dependency, operation)
+CREATE TABLE IF NOT EXISTS rollup_5m AS rollup_10s
+ENGINE = ReplacingMergeTree(version)
+PARTITION BY toDate(bucket)
+ORDER BY (bucket, environment, service, dependency, operation)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, index_granularity = 1024;
+
+ALTER TABLE dirty_buckets ADD COLUMN IF NOT EXISTS rollup_5m SimpleAggregateFunction(max, UInt64);
 
 -- shard by: cityHash64(environment, service, dependency, operation)
 CREATE TABLE IF NOT EXISTS rollup_1d AS rollup_10s
@@ -55,6 +64,13 @@ SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_aft
 CREATE TABLE IF NOT EXISTS edges_1m AS rollup_10s
 ENGINE = ReplacingMergeTree(version)
 PARTITION BY toStartOfMonth(bucket)
+ORDER BY (bucket, environment, service, dependency, operation)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, index_granularity = 1024;
+
+-- shard by: cityHash64(environment, service, dependency, operation)
+CREATE TABLE IF NOT EXISTS edges_5m AS rollup_10s
+ENGINE = ReplacingMergeTree(version)
+PARTITION BY toDate(bucket)
 ORDER BY (bucket, environment, service, dependency, operation)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, index_granularity = 1024;
 

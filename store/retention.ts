@@ -1,4 +1,3 @@
-import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import { DAY_MS, floorTo, HOUR_MS } from '../model/time.ts'
 import type { Database } from './database.ts'
 import { alterHolder, deleteRows, holderOf } from './deletion.ts'
@@ -14,8 +13,8 @@ type Expiring = Exclude<keyof Watermarks, 'cutoff'>
 /** The tables behind each watermark. */
 const EXPIRING: Record<Expiring, string[]> = {
   attempts: [...ATTEMPT_TABLES, 'attempt_index', 'service_versions'],
-  tenSeconds: TIERS.filter(({ ms }) => ms === BUCKET_MS).map(({ table }) => table),
-  coarse: TIERS.filter(({ ms }) => ms > BUCKET_MS).map(({ table }) => table),
+  tenSeconds: TIERS.filter(({ expiry }) => expiry === 'tenSeconds').map(({ table }) => table),
+  coarse: TIERS.filter(({ expiry }) => expiry === 'coarse').map(({ table }) => table),
 }
 
 const startOfMonth = (time: number): number => new Date(floorTo(time, DAY_MS)).setUTCDate(1)

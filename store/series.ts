@@ -1,6 +1,7 @@
+import { distinct } from '../model/lists.ts'
 import { type AttemptFilter, SERIES_KEYS, type Series, type SeriesFilter } from '../model/series.ts'
 import { teamSql } from './patterns.ts'
-import { and, raw, type Sql, sql } from './sql.ts'
+import { and, join, raw, type Sql, sql } from './sql.ts'
 
 export const SERIES_COLUMNS = raw(SERIES_KEYS.join(', '))
 export const EDGE_COLUMNS = sql`environment, service, dependency`
@@ -11,7 +12,17 @@ export function edgeCondition(seriesList: readonly Omit<Series, 'operation'>[]):
   const edges = new Set(
     seriesList.map((series) => sql`(${series.environment}, ${series.service}, ${series.dependency})`.text),
   )
-  return sql`(${EDGE_COLUMNS}) IN (${raw([...edges].join(', '))})`
+  // The first condition follows from the second, and is many times as quick to test.
+  const services = distinct(seriesList.map(({ service }) => service))
+  return sql`(service IN ${services} AND (${EDGE_COLUMNS}) IN (${raw([...edges].join(', '))}))`
+}
+
+/** Rows of just these series. Unless each names an operation, they are taken as edges. */
+export function namedCondition(seriesList: readonly Series[]): Sql {
+  if (seriesList.length === 0 || seriesList.some(({ operation }) => operation === null))
+    return edgeCondition(seriesList)
+  const tuples = seriesList.map((series) => sql`(${join(SERIES_KEYS.map((key) => sql`${series[key] ?? ''}`))})`)
+  return sql`(${edgeCondition(seriesList)} AND (${SERIES_COLUMNS}) IN (${join(tuples)}))`
 }
 
 export function seriesCondition({ owner, ...names }: SeriesFilter): Sql {

@@ -2,7 +2,7 @@ import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import { settleSeverities } from '../../alerting/active-alerts.ts'
 import { storedDetails } from '../../alerting/details.ts'
 import { Evaluator } from '../../alerting/evaluator.ts'
-import { pastSnapshots } from '../../alerting/history.ts'
+import { History } from '../../alerting/history.ts'
 import { incidentTitle } from '../../alerting/incident-title.ts'
 import { type AlertRecord, firedAtOf } from '../../alerting/record.ts'
 import type { Rule } from '../../alerting/rules.ts'
@@ -15,7 +15,7 @@ import type { Store } from '../../store/index.ts'
 import { finestFrom } from '../../store/read/time-series.ts'
 import type { Config } from '../config.ts'
 import { findIncidents } from '../incidents/read.ts'
-import { SignalChart } from './chart.ts'
+import { CHART_SERIES, SignalChart } from './chart.ts'
 import { ruleYaml, withOwnName } from './rule-yaml.ts'
 
 const MAX_ALERTS = 1000
@@ -29,10 +29,16 @@ export async function backtest(store: Store, draft: Rule, asked: Range, config: 
   const to = ceilTo(asked.to, BUCKET_MS)
   const range = { from: Math.min(floorTo(Math.max(asked.from, await finestFrom(store)), BUCKET_MS), to), to }
   const evaluator = new Evaluator()
-  const chart = new SignalChart(rule, range)
+  const history = new History(store, rule, range)
+  const suspects = new SignalChart(rule, range)
   const begun: AlertRecord[] = []
-  for await (const snapshot of pastSnapshots(store, [rule], range)) {
-    for (const alert of evaluator.evaluate([rule], { ...snapshot, onReading: chart.note })) begun.push(alert)
+  for await (const snapshot of history.ofSuspects(evaluator.open)) {
+    for (const alert of evaluator.evaluate([rule], { ...snapshot, onReading: suspects.note })) begun.push(alert)
+  }
+  // That read each series only around its trouble, and the chart needs whole lines.
+  const [chart, charting] = [new SignalChart(rule, range), new Evaluator()]
+  for await (const snapshot of history.ofWorst(suspects.worst(), CHART_SERIES)) {
+    charting.evaluate([rule], { ...snapshot, onReading: chart.note })
   }
   const unreadable = (error: unknown): never => {
     throw error

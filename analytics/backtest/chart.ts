@@ -8,7 +8,7 @@ import type { Series } from '../../model/series.ts'
 import { ceilTo, toRfc3339 } from '../../model/time.ts'
 
 const CHART_POINTS = 360
-const CHART_SERIES = 10
+export const CHART_SERIES = 10
 
 /** Each series' worst value in each step of the chart. */
 export class SignalChart {

@@ -7,7 +7,7 @@ import { GROUP_KEYS, type GroupKey, SERIES_KEYS, type Series } from '../../model
 import type { Team } from '../../model/teams.ts'
 import { ceilTo, DAY_MS, MINUTE_MS, parseDuration, stringifyDuration, toRfc3339 } from '../../model/time.ts'
 import type { Store } from '../../store/index.ts'
-import type { FiguresRow } from '../../store/read/figures.ts'
+import type { FiguresRow } from '../../store/read/figures-row.ts'
 import type { Ranking } from '../../store/read/ranking.ts'
 import type { Rates, RatesQuery, RatesRow } from './schema.ts'
 
@@ -50,14 +50,14 @@ function parseRanking({ sort, search, limit, offset }: RatesQuery, groupBy: Grou
   return { ...page, sort: { key: sort.replace(/^-/, '') as SortKey, descending: sort.startsWith('-') } }
 }
 
+/** In place, since copies of 18,000 rows take longer than their query. */
 function toRatesRow(row: FiguresRow): RatesRow {
-  return {
-    ...row,
+  return Object.assign(row, {
     time: row.time === undefined ? undefined : toRfc3339(row.time),
     retryRate: retryRate(row),
     amplification: amplification(row),
     unfinished: unfinished(row),
-  }
+  })
 }
 
 export function parseGroupBy(text = ''): GroupKey[] {

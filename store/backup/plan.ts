@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { SET_ASIDE } from '../damage/parts.ts'
 import type { Database } from '../database.ts'
 import type { Store } from '../index.ts'
-import { MARKED_TIERS, SHORTCUT_TIERS, tierNamed } from '../rollup/tiers.ts'
+import { SHORTCUT_TIERS, TIERS, tierNamed } from '../rollup/tiers.ts'
 import { readRuns } from '../runs.ts'
 import { type AppliedMigration, readApplied } from '../schema/migrate.ts'
 import { ATTEMPT_TABLES } from '../span-tables.ts'
@@ -51,7 +51,7 @@ const LEFT_OUT = [
  * Copied in this order while writes go on, the attempts are at least as new as the rollups, which a restore rebuilds
  * from them, and the watermarks are at least as new as any deletion.
  */
-const LAST = [...MARKED_TIERS.map(({ table }) => table), ...ATTEMPT_TABLES, 'watermarks']
+const LAST = [...TIERS.map(({ table }) => table), ...ATTEMPT_TABLES, 'watermarks']
 
 export function timeColumn(table: string): string | undefined {
   if (ATTEMPT_TABLES.includes(table)) return 'start_time'

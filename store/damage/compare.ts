@@ -2,8 +2,8 @@ import type { Range } from '../../model/range.ts'
 import { ceilTo, DAY_MS, floorTo, HOUR_MS } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import { SCALAR_MEASURES } from '../rollup/measures.ts'
-import { keysOf, rowsOf, type Source, sourceOf, startOf, timeWithin } from '../rollup/rebuild.ts'
 import { readFilledFrom } from '../rollup/shortcuts.ts'
+import { keysOf, rowsOf, type Source, sourceOf, startOf, timeWithin } from '../rollup/source.ts'
 import { TEN_SECONDS, type Tier } from '../rollup/tiers.ts'
 import { join, type Sql, sql } from '../sql.ts'
 import { readWatermarks } from '../watermarks.ts'
@@ -24,8 +24,7 @@ const COUNTERS = SCALAR_MEASURES.filter(({ combined }) => combined.text.startsWi
 
 /** From when the tier's source is still whole, in epoch ms. */
 export async function sourceKeptFrom(db: Database, tier: Tier): Promise<number> {
-  const { attempts, tenSeconds, coarse } = await readWatermarks(db)
-  return ceilTo(!tier.source ? attempts : tier.source === TEN_SECONDS ? tenSeconds : coarse, tier.ms)
+  return ceilTo((await readWatermarks(db))[tier.source?.expiry ?? 'attempts'], tier.ms)
 }
 
 /** Compares each series' counts with the tier below, or with the attempts. It goes a stretch at a time, newest first. */

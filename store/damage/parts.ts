@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Range } from '../../model/range.ts'
 import { stableId } from '../../model/stable-id.ts'
-import { DAY_MS, MINUTE_MS } from '../../model/time.ts'
+import { DAY_MS } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import { tierNamed } from '../rollup/tiers.ts'
 import { raw, type Sql, sql } from '../sql.ts'
@@ -75,7 +75,7 @@ export async function readUnloaded(db: Database, isLocal: boolean): Promise<Dama
 function rangeOfPartition(table: string, id: string): Range | null {
   if (!/^\d{8}$/.test(id)) return null
   const from = Date.parse(`${id.slice(0, 4)}-${id.slice(4, 6)}-${id.slice(6)}`)
-  const isByMonth = (tierNamed(table)?.ms ?? 0) >= MINUTE_MS
+  const isByMonth = tierNamed(table)?.expiry === 'coarse'
   return { from, to: isByMonth ? new Date(from).setUTCMonth(new Date(from).getUTCMonth() + 1) : from + DAY_MS }
 }
 

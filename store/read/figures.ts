@@ -1,4 +1,4 @@
-import { BUCKET_MS, ERROR_CLASSES, type ErrorClass, STOP_REASONS, type StopReason } from '@retrylens/sdk/attributes'
+import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import { distinct } from '../../model/lists.ts'
 import type { Range } from '../../model/range.ts'
 import type { AttemptFilter, GroupKey } from '../../model/series.ts'
@@ -6,12 +6,13 @@ import type { Team } from '../../model/teams.ts'
 import { ceilTo, DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import { teamSql } from '../patterns.ts'
-import { MEASURES, SCALAR_MEASURES } from '../rollup/measures.ts'
+import { MEASURES } from '../rollup/measures.ts'
 import type { Coverage } from '../rollup/plan.ts'
 import { attemptCondition, seriesCondition } from '../series.ts'
 import { attemptRows } from '../span-tables.ts'
 import { join, raw, type Sql, sql, startsWithin } from '../sql.ts'
-import { type Histograms, inBatches, PERCENTILE_COLUMNS, type Percentiles, toPercentiles } from './percentiles.ts'
+import { COUNT_COLUMNS, type FiguresRow, type Group, type StoredRow, TOTALS, toFiguresRow } from './figures-row.ts'
+import { type Histograms, inBatches, PERCENTILE_COLUMNS } from './percentiles.ts'
 import { groupColumn, orderTerms, type Ranking, searchCondition } from './ranking.ts'
 import { rollupRows } from './rollup-rows.ts'
 
@@ -29,29 +30,6 @@ export interface FiguresQuery {
   ranking?: Ranking | undefined
 }
 
-export interface FiguresRow extends Partial<Record<GroupKey, string>> {
-  time?: number
-  attempts: number
-  calls: number
-  retries: number
-  successes: number
-  recovered: number
-  failed: number
-  /** Failed attempts, less permanent errors and aborts. */
-  errors: number
-  stopReasons: Partial<Record<StopReason, number>>
-  errorClasses: Partial<Record<ErrorClass, number>>
-  /** The sum of the waits that were reported. Null if there were retries, and none of them reported its wait. */
-  waitedMs: number | null
-  untimedRetries: number
-  /** The lowest share of the quota that was left, from 0 to 1. */
-  quotaLevel: number | null
-  quotaAvailable: number | null
-  quotaCapacity: number | null
-  durationMs?: Percentiles | null
-  backoffMs?: Percentiles | null
-}
-
 /** The range and step are the ones used: whole buckets. */
 export interface Figures extends Range {
   stepMs: number | undefined
@@ -59,9 +37,6 @@ export interface Figures extends Range {
   /** The number of rows before the limit and offset. */
   total: number
 }
-
-type Group = Partial<Record<`by_${GroupKey}`, string>> & { time?: number }
-type StoredRow = Group & Histograms & { total?: number } & Record<`all_${string}`, number>
 
 /** Exact figures, a row for each group and step that had attempts. They are at most a few seconds behind ingest. */
 export async function readFigures(db: Database, coverage: Coverage, query: FiguresQuery): Promise<Figures> {
@@ -73,12 +48,13 @@ export async function readFigures(db: Database, coverage: Coverage, query: Figur
     ...groupBy.map((key) => sql`${key === 'team' ? teamSql(teams) : columnOf(key)} AS ${groupColumn(key)}`),
   ]
   const select = (columns: Sql[], range: Range = { from, to }): Sql => {
-    const detail = { stepMs, operations: groupBy.includes('operation'), histograms: columns.some(isPercentile) }
+    const histograms = PERCENTILE_COLUMNS.some((column) => columns.includes(column))
+    const detail = { stepMs, operations: groupBy.includes('operation'), histograms }
     const source =
       filter.version !== undefined || groupBy.includes('version')
         ? rolledUpAttempts(range, stepMs, groupBy, filter)
         : rollupRows(coverage, { range, where: seriesCondition(filter), ...detail })
-    return sql`SELECT ${join([...keyColumns, ...columns])} FROM ${source}`
+    return sql`WITH ${TOTALS} SELECT ${join([...keyColumns, ...columns])} FROM ${source}`
   }
 
   if (keys.length === 0) {
@@ -114,9 +90,6 @@ export async function readFigures(db: Database, coverage: Coverage, query: Figur
   return { from, to, stepMs, rows: rows.map((row) => toFiguresRow(row, groupBy)), total }
 }
 
-const isPercentile = (column: Sql): boolean => PERCENTILE_COLUMNS.includes(column)
-const COUNT_COLUMNS = SCALAR_MEASURES.map(({ column, combined }) => sql`${combined} AS ${raw(`all_${column}`)}`)
-
 /** The range in whole buckets. Edges are as fine as the data that is left there, and coarser on long ranges. */
 export function widen(query: FiguresQuery, coverage: Coverage): Omit<Figures, 'rows' | 'total'> {
   const firstStep = floorTo(query.from, ceilTo(query.stepMs ?? BUCKET_MS, BUCKET_MS))
@@ -150,36 +123,4 @@ function rolledUpAttempts(
     SELECT ${join([sql`toDateTime(${bucket}, 'UTC') AS bucket`, ...keys, ...made])}
     FROM ${attemptRows(sql`${startsWithin(range)} AND ${attemptCondition(filter)}`)}
     GROUP BY ${join([sql`bucket`, ...keys])}))`
-}
-
-function toFiguresRow(stored: StoredRow, groupBy: readonly GroupKey[]): FiguresRow {
-  const count = (column: string): number => stored[`all_${column}`] ?? 0
-  const countsOf = (prefix: string, names: readonly string[]): Record<string, number> => {
-    const counts: Record<string, number> = {}
-    for (const name of names) if (count(prefix + name) > 0) counts[name] = count(prefix + name)
-    return counts
-  }
-  const stopReasons = countsOf('stop_', STOP_REASONS)
-  const [retries, untimedRetries] = [count('attempts') - count('calls'), count('untimed')]
-  const row: FiguresRow = {
-    attempts: count('attempts'),
-    calls: count('calls'),
-    retries,
-    successes: count('successes'),
-    recovered: count('recovered'),
-    failed: Object.values(stopReasons).reduce((sum, stopped) => sum + stopped, 0),
-    errors: count('errors'),
-    stopReasons,
-    errorClasses: countsOf('class_', ERROR_CLASSES),
-    waitedMs: retries > 0 && untimedRetries === retries ? null : count('waited_ms'),
-    untimedRetries,
-    quotaLevel: stored.all_quota_level ?? null,
-    quotaAvailable: stored.all_quota_available ?? null,
-    quotaCapacity: stored.all_quota_capacity ?? null,
-  }
-  if (stored.time !== undefined) row.time = stored.time
-  for (const key of groupBy) row[key] = stored[`by_${key}`]
-  if (stored.durations) row.durationMs = toPercentiles(stored.durations)
-  if (stored.backoffs) row.backoffMs = toPercentiles(stored.backoffs)
-  return row
 }

@@ -1,4 +1,4 @@
-import { STOP_REASONS } from '@retrylens/sdk/attributes'
+import { BUCKET_MS, STOP_REASONS } from '@retrylens/sdk/attributes'
 import type { Series } from '../../model/series.ts'
 import { type Column, type Grid, TimeSeries } from '../../model/time-series.ts'
 import type { Database } from '../database.ts'
@@ -112,6 +112,26 @@ function choose(rows: Sql, keys: Sql, { score, always, limit }: Selection): Sql 
   return sql`
     SELECT ${keys} FROM ${rows} WHERE (${score}) > 0 OR ${edgeCondition(always)} GROUP BY ${keys}
     ${limit ? sql`ORDER BY sum(${score}) DESC, ${keys} LIMIT ${limit}` : sql``}`
+}
+
+/** A series, and the slots in which something was true of it. */
+export interface Sighting {
+  series: Series
+  slots: number[]
+}
+
+/** The series of which `sign` is true in some 10-second bucket of the grid. Build it from `columnSql`. */
+export async function readSightings(
+  store: Store,
+  { grid, by, where }: Omit<TimeSeriesQuery, 'columns'> & { by: 'operation' | 'edge' },
+  sign: Sql,
+): Promise<Sighting[]> {
+  const range = { from: grid.first * grid.stepMs, to: grid.end * grid.stepMs }
+  const rows = await store.reads.query<Series & { slots: number[] }>(sql`
+    SELECT ${KEYS[by]}, groupUniqArray(intDiv(toUInt32(bucket), ${grid.stepMs / 1000})) AS slots
+    FROM ${rollupRows(await store.coverage(), { range, stepMs: BUCKET_MS, where, operations: by === 'operation' })}
+    WHERE ${sign} GROUP BY ${KEYS[by]}`)
+  return rows.map(({ slots, operation = null, ...edge }) => ({ series: { ...edge, operation }, slots }))
 }
 
 /** From when figures are kept in 10-second slots. Before that, the shortest slot is a minute. */

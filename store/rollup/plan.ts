@@ -4,7 +4,7 @@ import type { Database } from '../database.ts'
 import { raw, sql } from '../sql.ts'
 import { readWatermarks } from '../watermarks.ts'
 import { readFilledFrom } from './shortcuts.ts'
-import { CLOSING_DELAY_MS, DAYS, HOURS, hasHistograms, MINUTES, TIERS, type Tier } from './tiers.ts'
+import { CLOSING_DELAY_MS, DAYS, HOURS, hasHistograms, MARKED_TIERS, TIERS, type Tier } from './tiers.ts'
 
 export interface Coverage {
   /** From when figures are kept in 10-second buckets. */
@@ -27,17 +27,16 @@ async function readEnds(db: Database): Promise<Map<number, number>> {
   const endOf = (marked: string, { table }: Tier) =>
     sql`least(toUInt32(now()) * 1000 - ${CLOSING_DELAY_MS},
       ifNull(toUInt32(minOrNullIf(bucket, ${raw(marked)} > ${raw(table)})) * 1000, ${Number.MAX_SAFE_INTEGER}))`
-  const [{ minutes = 0, hours = 0 } = {}] = await db.query<{ minutes: number; hours: number }>(sql`
-    SELECT ${endOf('rollup_10s', MINUTES)} AS minutes, ${endOf('rollup_10s', HOURS)} AS hours FROM dirty_buckets FINAL`)
+  const closing = MARKED_TIERS.slice(1)
+  const [{ ends = [] } = {}] = await db.query<{ ends: number[] }>(
+    sql`SELECT ${closing.map((tier) => endOf('rollup_10s', tier))} AS ends FROM dirty_buckets FINAL`,
+  )
   // In this order, an hour that is being rebuilt shows in one table or the other.
   const [{ days = 0 } = {}] = await db.query<{ days: number }>(
     sql`SELECT ${endOf('marked', DAYS)} AS days FROM dirty_hours FINAL`,
   )
-  return new Map([
-    [MINUTES.ms, minutes],
-    [HOURS.ms, hours],
-    [DAYS.ms, Math.min(hours, days)],
-  ])
+  const byLength = new Map(closing.map(({ ms }, index) => [ms, ends[index] ?? 0]))
+  return byLength.set(DAYS.ms, Math.min(byLength.get(HOURS.ms) ?? 0, days))
 }
 
 /** Covers a range, without overlap, with as few rows as the tiers (cheapest first) allow. */

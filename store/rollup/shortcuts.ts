@@ -2,7 +2,9 @@ import { floorTo } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import { raw, second, sql } from '../sql.ts'
 import { State } from '../state.ts'
-import { ROWS_AT_ONCE, rebuild } from './rebuild.ts'
+import { readWatermarks } from '../watermarks.ts'
+import { rebuild } from './rebuild.ts'
+import { ROWS_AT_ONCE } from './slices.ts'
 import { CLOSING_DELAY_MS, DAYS, SHORTCUT_TIERS, type Tier } from './tiers.ts'
 
 /** By table, the time from which it has every bucket of its source. A table that is not named has not been begun. */
@@ -10,8 +12,9 @@ const filled = new State<Record<string, number>>('shortcutsFrom')
 
 /** From when each tier is whole, in epoch ms. A store that an older version wrote has its shortcuts filled later. */
 export async function readFilledFrom(db: Database): Promise<(tier: Tier) => number> {
-  const from = (await filled.read(db)) ?? {}
-  return (tier) => (SHORTCUT_TIERS.includes(tier) ? (from[tier.table] ?? Number.POSITIVE_INFINITY) : 0)
+  const [from = {}, watermarks] = await Promise.all([filled.read(db), readWatermarks(db)])
+  return (tier) =>
+    SHORTCUT_TIERS.includes(tier) ? Math.max(from[tier.table] ?? Number.POSITIVE_INFINITY, watermarks[tier.expiry]) : 0
 }
 
 /**
@@ -59,10 +62,12 @@ async function fillBackwards(db: Database): Promise<boolean> {
 
 /** The tier's buckets, in order, that the source's last rows before a time fall in. */
 async function newestBuckets(db: Database, tier: Tier, before: number | undefined): Promise<number[]> {
+  const keptFrom = (await readWatermarks(db))[tier.expiry]
   const rows = await db.query<{ start: number }>(sql`
     SELECT DISTINCT intDiv(toUInt32(bucket), ${tier.ms / 1000}) * ${tier.ms} AS start
     FROM (
-      SELECT bucket FROM ${raw((tier.source ?? tier).table)} WHERE ${before === undefined ? 1 : sql`bucket < ${second(before)}`}
+      SELECT bucket FROM ${raw((tier.source ?? tier).table)}
+      WHERE bucket >= ${second(keptFrom)} AND ${before === undefined ? 1 : sql`bucket < ${second(before)}`}
       ORDER BY bucket DESC LIMIT ${ROWS_AT_ONCE})
     ORDER BY start DESC LIMIT 1000`)
   return rows.map(({ start }) => start).reverse()

@@ -9,24 +9,29 @@ export interface Tier {
   source?: Tier
   /** It has a row for each edge, where the others have one for each operation. */
   byEdge?: true
+  /** The watermark behind which it is deleted: by the day with the first, and by the month with the second. */
+  expiry: 'tenSeconds' | 'coarse'
 }
 
-export const TEN_SECONDS: Tier = { table: 'rollup_10s', ms: BUCKET_MS }
-export const MINUTES: Tier = { table: 'rollup_1m', ms: MINUTE_MS, source: TEN_SECONDS }
-export const HOURS: Tier = { table: 'rollup_1h', ms: HOUR_MS, source: MINUTES }
-export const DAYS: Tier = { table: 'rollup_1d', ms: DAY_MS, source: HOURS }
+export const TEN_SECONDS: Tier = { table: 'rollup_10s', ms: BUCKET_MS, expiry: 'tenSeconds' }
+export const MINUTES: Tier = { table: 'rollup_1m', ms: MINUTE_MS, source: TEN_SECONDS, expiry: 'coarse' }
+export const FIVE_MINUTES: Tier = { table: 'rollup_5m', ms: 5 * MINUTE_MS, source: MINUTES, expiry: 'tenSeconds' }
+export const HOURS: Tier = { table: 'rollup_1h', ms: HOUR_MS, source: MINUTES, expiry: 'coarse' }
+export const DAYS: Tier = { table: 'rollup_1d', ms: DAY_MS, source: HOURS, expiry: 'coarse' }
 
-/** Those that writers' marks lead to, and that a backup holds. Finest first. */
-export const MARKED_TIERS = [TEN_SECONDS, MINUTES, HOURS]
+/** Those that writers' marks lead to, finest first. */
+export const MARKED_TIERS = [TEN_SECONDS, MINUTES, FIVE_MINUTES, HOURS]
 
 /** Each after its source, and the finest first. */
 export const TIERS: Tier[] = [...MARKED_TIERS, DAYS].flatMap((tier) => [
   tier,
-  { table: tier.table.replace('rollup', 'edges'), ms: tier.ms, source: tier, byEdge: true },
+  { ...tier, table: tier.table.replace('rollup', 'edges'), source: tier, byEdge: true },
 ])
 
-/** Those that only make reading quicker, in the order in which they are worth filling. */
-export const SHORTCUT_TIERS = [DAYS, ...TIERS.filter(({ byEdge }) => byEdge).reverse()]
+/** Those that only make reading quicker, and are in no backup. Each comes after its source, and else the coarsest first. */
+export const SHORTCUT_TIERS = [DAYS, HOURS, FIVE_MINUTES, MINUTES, TEN_SECONDS].flatMap((tier) =>
+  tier === DAYS || tier === FIVE_MINUTES ? [tier, edgesOf(tier)] : [edgesOf(tier)],
+)
 
 export function edgesOf(tier: Tier): Tier {
   return TIERS.find(({ source, byEdge }) => byEdge && source === tier) ?? tier
@@ -41,5 +46,5 @@ export function hasHistograms({ byEdge, ms }: Tier): boolean {
   return !byEdge || ms > BUCKET_MS
 }
 
-/** A minute, an hour or a day is first built this long after its end, when most of its spans are in. */
+/** Any bucket but the finest is first built this long after its end, when most of its spans are in. */
 export const CLOSING_DELAY_MS = 20_000
