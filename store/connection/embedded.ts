@@ -1,13 +1,18 @@
+import { closeSync, openSync } from 'node:fs'
 import { constants, mkdir, readFile, rm, stat, truncate, writeFile } from 'node:fs/promises'
+import { devNull } from 'node:os'
 import { join as joinPath, resolve } from 'node:path'
+import { isatty } from 'node:tty'
 import { createClient } from '@clickhouse/client'
 import { StoreSetupError } from '../database.ts'
 import { join, raw, sql } from '../sql.ts'
 import type { Connection, Engine, Settings } from './engine.ts'
+import { FEW_STREAMS } from './settings.ts'
 
 const MIB = 1024 * 1024
 const DEFAULT_ENGINE_MEMORY = 1024 * MIB
 const OWN_SETTINGS: Settings = {
+  ...FEW_STREAMS,
   // By default a query gets one thread for each free GiB, so under our limit it would never get two.
   max_threads_min_free_memory_per_thread: 320 * MIB,
   // Handing each read to another thread is slow when the cores are busy.
@@ -30,6 +35,7 @@ export async function openEmbedded(dataDir: string, memoryBytes = DEFAULT_ENGINE
   const [{ Session, drainPending }, { createChdbConnection }] = await loadChdb()
   const inUse = 'another Retrylens is using it; stop that one, or choose another with --data-dir.'
   if (await isLocked(path)) throw new StoreSetupError(`The data directory ${root} cannot be opened because ${inUse}`)
+  detachInput()
   // The first session starts the engine with our configuration; later connections join it.
   let first: InstanceType<typeof Session>
   try {
@@ -86,6 +92,14 @@ export async function openEmbedded(dataDir: string, memoryBytes = DEFAULT_ENGINE
   }
 
   return { mode: 'embedded', cluster: undefined, connect, close }
+}
+
+/** The engine would add whatever waits on standard input to our next insert, as when a piped script starts us. */
+function detachInput(): void {
+  if (isatty(0)) return
+  closeSync(0)
+  // A file gets the lowest free descriptor.
+  openSync(devNull, 'r')
 }
 
 /**

@@ -4,7 +4,7 @@ import { type ClickHouseClient, createClient } from '@clickhouse/client'
 import { StoreSetupError } from '../database.ts'
 import { raw, sql } from '../sql.ts'
 import type { Connection, Engine, Settings } from './engine.ts'
-import { CLUSTER_SETTINGS, REQUEST_TIMEOUT_MS, SERVER_SETTINGS } from './settings.ts'
+import { CLUSTER_SETTINGS, FEW_STREAMS, REQUEST_TIMEOUT_MS, SERVER_SETTINGS } from './settings.ts'
 
 export interface ServerOptions {
   /** `https://user:password@host:8443/database` */
@@ -63,6 +63,7 @@ export async function openServer(options: ServerOptions): Promise<Engine> {
     // An old server refuses our settings before it tells its version.
     const { version, found } = await look(pinned).catch(() => look({}))
     checkVersion(version)
+    if (isAtLeast(version, '26.5')) Object.assign(pinned, FEW_STREAMS)
     if (found) return
     if (options.mustExist) throw new StoreSetupError(`The server has no database named ${database}.`)
     const client = openClient(pinned, 'system')
@@ -94,8 +95,11 @@ export async function openServer(options: ServerOptions): Promise<Engine> {
   return { mode: 'server', cluster, connect, close }
 }
 
+const isAtLeast = (version: string, least: string): boolean =>
+  version.localeCompare(least, 'en', { numeric: true }) >= 0
+
 export function checkVersion(version: string): void {
-  if (version.localeCompare(OLDEST_VERSION, 'en', { numeric: true }) >= 0) return
+  if (isAtLeast(version, OLDEST_VERSION)) return
   throw new StoreSetupError(`This ClickHouse is version ${version}, and Retrylens needs ${OLDEST_VERSION} or later.`)
 }
 

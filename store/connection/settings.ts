@@ -58,6 +58,12 @@ export const LANE_SETTINGS = {
   reads: { ...PINNED, ...LIMITED, max_result_rows: QUERY_LIMITS.rows },
 } satisfies Record<string, Settings>
 
+/**
+ * From ClickHouse 26.5. A query reads several tiers, and each stream that is open has buffers and a hash table of its
+ * own. With many, it passes the limit at which grouping goes to disk, and takes twenty times as long.
+ */
+export const FEW_STREAMS: Settings = { max_streams_for_union_step_to_max_threads_ratio: 1 }
+
 /** What the embedded engine does by default, and a server's version or profile could change without any error. */
 export const SERVER_SETTINGS: Settings = {
   // Later versions keep this one's defaults for all that is not named here.
