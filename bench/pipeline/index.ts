@@ -1,11 +1,12 @@
 import { type Encoder, encodeJson, encodeProtobuf } from '../load/encode.ts'
+import { timeIncident } from '../load/interfaces.ts'
 import { figure, printTable, timed, timedInTurn } from '../load/measure.ts'
 import { mapped } from '../load/send.ts'
 import { type Ingested, type MeasuredService, withService } from '../load/service.ts'
 import { spooled } from '../load/spool.ts'
 import { overTheDayBefore, type TrafficShape, traffic, USUAL } from '../load/traffic.ts'
 import { withBaseline } from './baseline.ts'
-import { lookupPath, RATES_BY_SERVICE, timeIncident, timeReading } from './reading.ts'
+import { lookupPath, RATES_BY_SERVICE, timeReading } from './reading.ts'
 import { timeResponsiveness } from './responsiveness.ts'
 
 const LOOKUPS = 200

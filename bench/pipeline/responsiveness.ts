@@ -2,9 +2,10 @@ import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { fetched } from '../load/interfaces.ts'
 import { elapsed, summarise, type Timing } from '../load/measure.ts'
 import type { MeasuredService } from '../load/service.ts'
-import { fetched, lookupPath, RATES_BY_SERVICE } from './reading.ts'
+import { lookupPath, RATES_BY_SERVICE } from './reading.ts'
 
 export type Responsiveness = Record<'rates' | 'lookup' | 'evaluation', Timing> & {
   /** The longest that an acknowledged span took to show in `rates`. */
