@@ -1,6 +1,8 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { archive } from '../../analytics/incidents/archive.ts'
+import { alertsOf } from '../../analytics/incidents/read.ts'
 import { layOut } from '../../analytics/sequences/waterfall.ts'
 import { PRELOAD, projectForTest, serveForTest, startNode } from '../../sdk/test/program.ts'
 import { startTestService } from '../service.ts'
@@ -64,19 +66,23 @@ test('three unchanged services without OpenTelemetry are one chain: in the incid
     { timeout: 150_000, interval: 1000 },
   )
   expect(charges).toBe(9 * orders)
-  // An analysis that was slow to work out is served for a while, and may be from before the second alert.
-  await expect
-    .poll(async () => (await service.get(`/api/v1/incidents/${incident.id}`)).impact, {
-      timeout: 90_000,
-      interval: 500,
+  // An analysis that was slow to work out is served for many times as long, so this has it renewed.
+  const impact = async () => {
+    const alerts = await alertsOf(service.store.reads, incident.id)
+    await archive(service.store, [incident.id, alerts], {
+      config: service.config.current,
+      now: Date.now(),
+      last: false,
     })
-    .toMatchObject({
-      origin: { dependency: paymentsHost },
-      chain: [
-        { service: 'storefront', dependency: checkoutHost, target: 'checkout', depth: 0 },
-        { service: 'checkout', dependency: paymentsHost, depth: 1 },
-      ],
-    })
+    return (await service.get(`/api/v1/incidents/${incident.id}`)).impact
+  }
+  await expect.poll(impact, { timeout: 90_000, interval: 500 }).toMatchObject({
+    origin: { dependency: paymentsHost },
+    chain: [
+      { service: 'storefront', dependency: checkoutHost, target: 'checkout', depth: 0 },
+      { service: 'checkout', dependency: paymentsHost, depth: 1 },
+    ],
+  })
 
   const { sequences } = await service.get('/api/v1/sequences?correlationId=order-1')
   const calls = layOut(sequences).filter(({ kind }) => kind === 'call')

@@ -35,9 +35,12 @@ describe.skipIf(!outsideProgram('python3'))('rollups that each shard wrote a par
     options = { dataDir: scratch, clickhouseUrl: server.url, cluster: server.cluster }
     store = await openStore(options)
     const command = store.upkeep.command.bind(store.upkeep)
-    const byShard = vi
-      .spyOn(store.upkeep, 'command')
-      .mockImplementation((statement) => command(sql`${statement} SETTINGS parallel_distributed_insert_select = 2`))
+    // As version 0.1.0 did, each shard rolls up its own attempts.
+    const byShard = vi.spyOn(store.upkeep, 'command').mockImplementation(async (statement) => {
+      if (!/^\s*INSERT INTO rollup_/.test(statement.text)) return command(statement)
+      const local = statement.text.replace(/\b(INTO|FROM) (\w+)/g, '$1 retrylens.$2_local')
+      await Promise.all(server.nodes.map((node) => node.query(`${local} SETTINGS session_timezone = 'UTC'`)))
+    })
     await record(store, [...attemptsAt(recent, 1000), ...attemptsAt(expired, 600)])
     byShard.mockRestore()
     await new Expiry(store).sweep(Date.now())

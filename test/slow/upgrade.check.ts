@@ -33,7 +33,8 @@ async function loadRelease(db, cluster) {
     if (rows > 0) await db.insertNative(table, [await readChunk(scratch, file)])
   }
   // Some of its attempts were still to be rolled up.
-  await new AttemptWriter(db).markStored(0, Date.parse(manifest.createdAt))
+  const rows = await db.query(sql`SELECT DISTINCT intDiv(toUInt32(start_time), 10) AS bucket FROM attempts`)
+  await new AttemptWriter(db).mark(rows.map(({ bucket }) => bucket))
 }
 
 /** Starts the upgrade again and again, and each time stops for good just after the first statement that is new. */
