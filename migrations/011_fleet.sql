@@ -1,12 +1,13 @@
 -- Summaries of first-try successes, which are most of a fleet's rows. They belong to no call, so their IDs are kept only
 -- as one hash in span_id, and their start as that of their bucket. A summary may be sent again as it grows, and the
--- largest stands. A column that is added to attempts must be added here too.
+-- largest stands. Each hour is sorted by service, so that reading one service costs no more in a large fleet.
+-- A column that is added to attempts must be added here too.
 -- shard by: cityHash64(span_id)
 CREATE TABLE IF NOT EXISTS folded_successes AS attempts
 ENGINE = ReplacingMergeTree(folded)
 PARTITION BY toDate(start_time)
-PRIMARY KEY (start_time, environment, service)
-ORDER BY (start_time, environment, service, span_id)
+PRIMARY KEY (toStartOfHour(start_time), environment, service, start_time)
+ORDER BY (toStartOfHour(start_time), environment, service, start_time, span_id)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
 -- Format 5 kept them in attempts, so their resends must still go there. The day to spare is for a rolling upgrade.

@@ -199,3 +199,17 @@ it('ranks by severity, and sets muted findings apart', async () => {
   })
   expect(findingsSettingsSchema.safeParse({ mute: [{ reason: 'everything' }] }).success).toBe(false)
 })
+
+it('finds a fault among more series than one query measures', async () => {
+  const environment = 'wide'
+  const once = { answer: (attempt) => (attempt === 1 ? UNAVAILABLE : undefined), wait: jitter }
+  await record(store, [
+    ...Array.from({ length: 1600 }, (_, at) =>
+      call(random, from + at, { environment, operation: `${at}` }, once),
+    ).flat(),
+    ...spread(5, (time) => call(random, time, { environment, operation: 'pay', idempotent: false }, once)),
+  ])
+  const { findings, reviewed } = await review(store, { from, to, series: [{ environment }] })
+  expect(findings).toMatchObject([{ kind: 'unsafe_retry', operation: 'pay', affected: 5 }])
+  expect(reviewed).toMatchObject({ attempts: 3210, complete: true })
+})

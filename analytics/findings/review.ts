@@ -39,9 +39,8 @@ export async function review(store: Store, query: ReviewQuery, mutes: readonly M
   const { from, to, series: filters, dependencies = [], callLimit } = query
   const range = { from, to }
   const read = await readCalls(store, { range, filters, limit: callLimit })
-  const found = read.series.some(({ hasFailures }) => hasFailures)
-    ? await runChecks(store, read, { range, filters, dependencies })
-    : { drafts: [], gaps: [] }
+  const found =
+    read.series.length > 0 ? await runChecks(store, read, { range, filters, dependencies }) : { drafts: [], gaps: [] }
 
   const muteOf = (series: OperationSeries, kind?: Finding['kind']): Mute | undefined =>
     mutes.find((mute) => (mute.kind ?? kind) === kind && matchesSeries(mute, series))
@@ -49,7 +48,7 @@ export async function review(store: Store, query: ReviewQuery, mutes: readonly M
   const gaps = [...gapsIn(read, range), ...found.gaps].filter(
     ({ series, reason }) => !series || !muteOf(series, reason === 'nesting' ? 'nested_retries' : undefined),
   )
-  const attempts = sumOf(read.series, (counts) => counts.attempts)
+  const attempts = read.attemptCount
   const share =
     1 -
     (ratio(

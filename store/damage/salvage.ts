@@ -2,15 +2,11 @@ import { sumOf } from '../../model/lists.ts'
 import type { Range } from '../../model/range.ts'
 import type { Database } from '../database.ts'
 import { TIERS } from '../rollup/tiers.ts'
-import { ATTEMPT_TABLES } from '../span-tables.ts'
 import { raw, type Sql, sql } from '../sql.ts'
 import { isPassing } from './errors.ts'
 import type { Part } from './parts.ts'
 
-const SORTED_BY = new Map([
-  ...ATTEMPT_TABLES.map((table) => [table, sql`start_time`] as const),
-  ...TIERS.map(({ table }) => [table, sql`bucket`] as const),
-])
+const SORTED_BY = new Map([['attempts', sql`start_time`], ...TIERS.map(({ table }) => [table, sql`bucket`] as const)])
 /** A read that fails on a checksum takes seconds, so the damage is closed in on in few, wide steps. */
 const BRANCHES = 128
 

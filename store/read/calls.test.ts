@@ -23,11 +23,11 @@ const call = (fields: PartialAttempt, ...offsets: number[]): PartialAttempt[] =>
   }))
 
 async function read(service: string, limit?: number) {
-  const { calls, series } = await readCalls(store, { range, filters: [{ service }], limit })
+  const { calls, series, attemptCount } = await readCalls(store, { range, filters: [{ service }], limit })
   const rows = await store.reads.query<{ id: string; correlation: string; numbers: number[]; weight: number }>(sql`
     SELECT sequence_id AS id, correlation_id AS correlation, steps.attempt AS numbers, is_whole, ending, weight, library
     FROM ${calls} ORDER BY id, correlation, steps[1].start_us`)
-  return { rows, series }
+  return { rows, series, attemptCount }
 }
 
 it('has each call with a failure once, and counts the rest', async () => {
@@ -40,7 +40,8 @@ it('has each call with a failure once, and counts the rest', async () => {
   await record(store, [...spans, { service, time: from, folded: 7, attempt: 2 }])
   expect(await read(service)).toMatchObject({
     rows: [{ id: 'a', correlation: '1'.repeat(32), numbers: [1, 2, 3], is_whole: 1, ending: 'success', weight: 1 }],
-    series: [{ attempts: 61, callsWithFailure: 1, oneIn: 1, foldedRetries: 7, unreadAttempts: 7 }],
+    attemptCount: 61,
+    series: [{ callsWithFailure: 1, oneIn: 1, foldedRetries: 7, unreadAttempts: 7 }],
   })
 })
 

@@ -21,11 +21,10 @@ export interface CallScope {
   limit?: number | undefined
 }
 
-/** What a series holds in the range, and how much of that is in the relation. The counts are exact. */
+/** The failures and retries of a series in the range, and how much of them is in the relation. The counts are exact. */
 export interface SeriesCounts extends OperationSeries {
-  attempts: number
-  /** Whether any of those failed, or was a retry. */
-  hasFailures: boolean
+  /** Its `SERIES_HASH`. */
+  hash: number
   /** Calls with a failure that have spans of their own. */
   callsWithFailure: number
   /** 1 if all those calls are in the relation, and otherwise the weight of each one that is. */
@@ -51,7 +50,9 @@ export interface Calls {
   attempts: Sql
   /** The same as `callAttemptsIn` gives them, which is quicker where first-try successes do not matter. */
   callAttempts: Sql
-  /** Every series with an attempt in the range. */
+  /** How many attempts `attempts` stands for. */
+  attemptCount: number
+  /** Every series with a failure or a retry in the range. */
   series: SeriesCounts[]
   /** Attempts before this time (epoch ms) have expired. */
   keptFrom: number
@@ -113,8 +114,9 @@ export async function readCalls(store: Pick<Store, 'intake' | 'reads'>, scope: C
     ranges: [{ from: scope.range.to, to: scope.range.to + FOLLOW_MS }],
     where: sql`${matching} AND attempt > 1`,
   })
-  const [counted, watermarks, anyLater] = await Promise.all([
-    countSeries(store.reads, attempts, scope.limit ?? CALL_LIMIT),
+  const [counted, [all], watermarks, anyLater] = await Promise.all([
+    countSeries(store.reads, callAttempts, scope.limit ?? CALL_LIMIT),
+    store.reads.query<{ total: number }>(sql`SELECT sum(weight) AS total FROM ${attempts}`),
     readWatermarks(store.reads),
     store.reads.query(sql`SELECT 1 FROM ${later} LIMIT 1`),
   ])
@@ -131,23 +133,23 @@ export async function readCalls(store: Pick<Store, 'intake' | 'reads'>, scope: C
     calls: sql`(SELECT * FROM ${calls} WHERE steps[1].start_us < ${Math.round(scope.range.to * 1000)})`,
     attempts,
     callAttempts,
-    series: counted.map(({ hash: _, ...counts }) => counts),
+    attemptCount: all?.total ?? 0,
+    series: counted,
     keptFrom: watermarks.attempts,
     isCurrent,
   }
 }
 
-function countSeries(db: Database, attempts: Sql, limit: number): Promise<(SeriesCounts & { hash: number })[]> {
+function countSeries(db: Database, attempts: Sql, limit: number): Promise<SeriesCounts[]> {
   // Where first attempts were folded, the second ones tell how many calls there are.
   return db.query(sql`
-    SELECT ${SERIES_COLUMNS}, ${SERIES_HASH} AS hash, sum(weight) AS attempts,
-      toBool(max(${FAILED_OR_RETRY})) AS hasFailures,
+    SELECT ${SERIES_COLUMNS}, ${SERIES_HASH} AS hash,
       greatest(countIf(folded = 0 AND attempt = 1 AND outcome != 'success'), countIf(folded = 0 AND attempt = 2))
         AS callsWithFailure,
       greatest(1, ceil(callsWithFailure / ${limit})) AS oneIn,
       sumIf(folded, attempt > 1 OR outcome = 'retry') AS foldedRetries,
-      foldedRetries + ceil(countIf(folded = 0 AND ${FAILED_OR_RETRY}) * (1 - 1 / oneIn)) AS unreadAttempts
-    FROM ${attempts}
+      foldedRetries + ceil(countIf(folded = 0) * (1 - 1 / oneIn)) AS unreadAttempts
+    FROM ${attempts} WHERE ${FAILED_OR_RETRY}
     GROUP BY ${SERIES_COLUMNS} ORDER BY ${SERIES_COLUMNS}`)
 }
 

@@ -2,8 +2,8 @@ import { groupBy, sumOf } from '../../../model/lists.ts'
 import { countOf } from '../../../model/numbers.ts'
 import { type OperationSeries, seriesKey } from '../../../model/series.ts'
 import type { Database } from '../../../store/database.ts'
-import { type Calls, SERIES_HASH } from '../../../store/read/calls.ts'
-import { SERIES_COLUMNS } from '../../../store/series.ts'
+import type { Calls } from '../../../store/read/calls.ts'
+import { namedCondition, SERIES_COLUMNS } from '../../../store/series.ts'
 import { type Sql, sql } from '../../../store/sql.ts'
 import { advise, LIBRARIES_IN_USE, type LibraryInUse } from '../advice/advise.ts'
 import { type Draft, examplesWhere, seriesOf, soleLibrary } from '../check.ts'
@@ -24,7 +24,6 @@ const IS_RETRY = sql`attempt > 1 AND error_class != 'permanent'`
 
 /** A series in which the retries of some number hardly ever succeed. */
 interface Suspect extends OperationSeries {
-  hash: number
   libraries: LibraryInUse[]
   anyInferred: number
   /** Its retries of each number, outages included. */
@@ -45,7 +44,7 @@ export async function futileAttempts(db: Database, { attempts, callAttempts }: C
   const suspects = await readSuspects(db, callAttempts)
   // Most series are cleared by then, and the next query is costly even to plan.
   if (suspects.length === 0) return []
-  const theirs = sql`(SELECT * FROM ${attempts} WHERE ${SERIES_HASH} IN ${suspects.map(({ hash }) => hash)})`
+  const theirs = sql`(SELECT * FROM ${attempts} WHERE ${namedCondition(suspects)})`
   const bySeries = groupBy(await readOutsideOutages(db, theirs), seriesKey)
   return suspects.flatMap((suspect) => judge(suspect, bySeries.get(seriesKey(suspect)) ?? []) ?? [])
 }
@@ -86,7 +85,7 @@ function rescuesInOutages({ totals }: Suspect, from: number): boolean {
 
 function readSuspects(db: Database, attempts: Sql): Promise<Suspect[]> {
   return db.query(sql`
-    SELECT ${SERIES_COLUMNS}, ${SERIES_HASH} AS hash, groupUniqArrayArray(in_use) AS libraries,
+    SELECT ${SERIES_COLUMNS}, groupUniqArrayArray(in_use) AS libraries,
       max(any_inferred) AS anyInferred, groupArray([toUInt64(number), tries, successes]) AS totals
     FROM (
       SELECT ${SERIES_COLUMNS}, ${NUMBER} AS number, ${LIBRARIES_IN_USE} AS in_use, max(toUInt8(inferred)) AS any_inferred,

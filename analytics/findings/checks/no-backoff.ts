@@ -28,6 +28,7 @@ interface Measured {
 }
 
 export const noBackoff: Check<Measured> = {
+  sign: { where: sql`(${instant}) OR (${paired})`, least: MIN_WAITS * MOST },
   measures: {
     waits: sql`countIf(is_own)`,
     calls: callsWhere(instant),

@@ -18,6 +18,7 @@ export const noJitter: Check<{
   quantiles: ByAttempt<[number, number]>
   examples: string[]
 }> = {
+  sign: { where: judged, least: MIN_WAITS },
   measures: {
     waits: sql`sumMapIf(map(number, toUInt32(1)), ${judged})`,
     planned: sql`minMapIf(map(number, toUInt8(is_planned)), ${judged})`,

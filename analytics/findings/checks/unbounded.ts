@@ -22,6 +22,7 @@ export const unbounded: Check<{
   affected: number
   examples: string[]
 }> = {
+  sign: { where: sql`(${tooMany}) OR (${tooLong})`, least: MIN_CALLS },
   measures: {
     longCalls: callsWhere(tooMany),
     slowCalls: callsWhere(tooLong),
