@@ -10,7 +10,7 @@ PRIMARY KEY (toStartOfHour(start_time), environment, service, start_time)
 ORDER BY (toStartOfHour(start_time), environment, service, start_time, span_id)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
--- Format 5 kept them in attempts, so their resends must still go there. The day to spare is for a rolling upgrade.
+-- Format 5 kept them in attempts, so their resends must still go there. The day to spare is for wrong clocks.
 INSERT INTO store_state (id, version, record)
 SELECT 'foldedSuccessesFrom', 1,
     concat('{"id":"foldedSuccessesFrom","value":', toString((toUInt32(toStartOfDay(start_time)) + 2 * 86400) * 1000), '}')

@@ -10,6 +10,9 @@ import { listIncidents, readIncident, readTimeline } from '../../analytics/incid
 import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
 import { ConfigHolder } from '../../server/config/holder.ts'
 import { openStore, type Store } from '../../store/index.ts'
+import { rebuildShortcuts } from '../../store/rollup/rebuild.ts'
+import { advanceShortcuts } from '../../store/rollup/shortcuts.ts'
+import { HOURS, MINUTES, TEN_SECONDS } from '../../store/rollup/tiers.ts'
 import { raw, sql } from '../../store/sql.ts'
 
 export interface Cost {
@@ -40,12 +43,13 @@ interface Load {
 
 /** Rollups in which every series is busy and flaky in every bucket. */
 async function fill(store: Store, { environment, series, from, to, flaky, outageFrom }: Load): Promise<void> {
-  for (const [table, seconds] of [
-    ['rollup_10s', 10],
-    ['rollup_1m', 60],
-    ['rollup_1h', 3600],
-  ] as const) {
+  for (const tier of [TEN_SECONDS, MINUTES, HOURS]) {
+    const [table, seconds] = [tier.table, tier.ms / 1000]
     const start = floorTo(from / 1000, seconds)
+    const buckets = Array.from(
+      { length: Math.ceil((to / 1000 - start) / seconds) },
+      (_, at) => start * 1000 + at * tier.ms,
+    )
     await store.upkeep.command(sql`
       INSERT INTO ${raw(table)} (bucket, environment, service, dependency, operation, version, attempts, calls, successes,
         errors, class_transient, quota_level)
@@ -54,9 +58,11 @@ async function fill(store: Store, { environment, series, from, to, flaky, outage
         if(down, tries, (${flaky} + cityHash64(number) % 3) * ${seconds / 10}) AS failures
       SELECT time, ${environment}, concat('service-', toString(intDiv(index, 50))), concat('backend-', toString(index % 50)),
         'call', 1, tries, if(down, tries / 3, tries - failures), tries - failures, failures, failures, 0.97
-      FROM numbers(${series * Math.ceil((to / 1000 - start) / seconds)})`)
+      FROM numbers(${series * buckets.length})`)
     await store.upkeep.command(sql`OPTIMIZE TABLE ${raw(table)} FINAL`)
+    await rebuildShortcuts(store.upkeep, tier, buckets)
   }
+  while (!(await advanceShortcuts(store.upkeep)));
 }
 
 /** The live evaluator and the heaviest requests, on the real embedded engine. */

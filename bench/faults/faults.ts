@@ -7,7 +7,7 @@ import type { RestartableService } from './restartable-service.ts'
 type Random = () => number
 type Fault = (service: RestartableService, random: Random) => Promise<void>
 
-const DERIVED = ['rollup_10s', 'rollup_1m', 'rollup_1h', 'dirty_buckets', 'attempt_index']
+const DERIVED = ['rollup_10s', 'rollup_1m', 'rollup_1h', 'edges_10s', 'edges_1m', 'dirty_buckets', 'attempt_index']
 
 const pick = <Item>(items: Item[], random: Random): Item | undefined => items[Math.floor(random() * items.length)]
 

@@ -82,3 +82,11 @@ test('the answers are the same under another time zone', async () => {
   expect(await answers('utc')).toEqual(inUtc)
   expect(await answers('nepal')).toEqual(inUtc)
 })
+
+test('text that waits on its standard input is not taken for data', async () => {
+  const script = join(scratch, 'script.sh')
+  writeFileSync(script, 'echo the rest of a piped script\n')
+  const piped = await spawnService(['--data-dir', join(scratch, 'piped')], {}, ['sh', '-c', 'exec "$@" < "$0"', script])
+  expect((await piped.get('/api/v1/status')).hasData).toBe(false)
+  expect(await piped.kill()).toBe(0)
+})
