@@ -2,7 +2,13 @@
  * Follows which failures led to the code that is running. Async context cannot say: it flows from a call to its
  * continuation, whereas a cause flows from what settled a promise. The hooks are on only while a failure awaits a retry.
  */
-import { AsyncResource, createHook, executionAsyncResource, type HookCallbacks } from 'node:async_hooks'
+import {
+  AsyncResource,
+  createHook,
+  executionAsyncId,
+  executionAsyncResource,
+  type HookCallbacks,
+} from 'node:async_hooks'
 import { types } from 'node:util'
 import { promiseHooks } from 'node:v8'
 import { hiddenSlot } from './hidden.ts'
@@ -76,6 +82,9 @@ let batch: Lead[] | undefined
 const served = new Set<object>()
 /** What that callback's timer was set to, if it is that of a timer which fires once. */
 let sleptMs: number | undefined
+let isInPromise = false
+/** A promise from before the hooks has settled in this callback. What awaited it goes on with no hook to say so. */
+let mayResumeUnseen = false
 let stopHooks: (() => void) | undefined
 
 const isLive = (lead: Lead): boolean => lead.live
@@ -135,6 +144,7 @@ function enterResource(): void {
   else if (resource.constructor?.name !== 'HTTPClientAsyncResource') {
     current = ambient = cause
     batch = undefined
+    isInPromise = mayResumeUnseen = false
     sleptMs = (resource as Timer)._repeat ? undefined : (resource as Timer)._idleTimeout
     if (served.size > 0) served.clear()
     // Only an interval's first round can be a backoff.
@@ -144,12 +154,20 @@ function enterResource(): void {
   }
 }
 
+/** No hook announces a finalizer, such as the one that cancels unread bodies. It would take on the last callback's cause. */
+function forgetLastCallback(): void {
+  if (!isInPromise && !mayResumeUnseen && executionAsyncId() === 0) current = ambient = batch = undefined
+}
+
 function notePromise(promise: object, parent: object | undefined): void {
+  forgetLastCallback()
   promiseNotes.set(promise, { madeAt: ++ticks, madeBy: current, parent, settledAt: 0, settledBy: undefined })
 }
 
 function noteSettled(promise: object): void {
+  forgetLastCallback()
   const note = promiseNotes.get(promise)
+  if (!note?.madeAt) mayResumeUnseen = true
   if (note) {
     note.settledAt = ++ticks
     note.settledBy = current
@@ -164,7 +182,12 @@ function noteSettled(promise: object): void {
   }
 }
 
+function leavePromise(): void {
+  isInPromise = false
+}
+
 function enterPromise(promise: object): void {
+  isInPromise = true
   const note = promiseNotes.get(promise)
   if (!note?.madeAt) {
     noteWaking(0, ambient)
@@ -187,9 +210,15 @@ function enterPromise(promise: object): void {
 
 export function startTracking(): void {
   if (stopHooks) return
+  mayResumeUnseen = true
   // Newer Nodes then skip their own bookkeeping for promises.
   const hook = createHook({ init: noteResource, before: enterResource, trackPromises: false } as HookCallbacks).enable()
-  const stopPromiseHooks = promiseHooks.createHook({ init: notePromise, settled: noteSettled, before: enterPromise })
+  const stopPromiseHooks = promiseHooks.createHook({
+    init: notePromise,
+    settled: noteSettled,
+    before: enterPromise,
+    after: leavePromise,
+  })
   stopHooks = () => {
     hook.disable()
     stopPromiseHooks()

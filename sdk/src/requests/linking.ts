@@ -5,7 +5,7 @@ import { isJoinable } from '../recorder/outcome.ts'
 import type { Cause } from './causes.ts'
 import { type Description, type Doubt, FailedRequest, failuresUnder } from './failures.ts'
 import { type History, isPoll } from './polls.ts'
-import { isNextCall, isQueueRoute, noteNextCall } from './queues.ts'
+import { isNextCall, isQueueRoute, noteLoop, noteNextCall } from './queues.ts'
 import type { Route, Site } from './sites.ts'
 
 /** How many failures under one key are looked at, so that a storm costs each request no more than that. */
@@ -141,6 +141,7 @@ export function continueCall({ attempt, description, cause, route, history, chec
     if (follows) noteNextCall(follows, route, history)
     return { follows }
   }
+  noteLoop(twin, route, history)
   twin.resolveDoubt()
   // A backoff that is made of an interval, as in RxJS, has cleared it by now.
   const isTick = cause?.interval?._destroyed === false

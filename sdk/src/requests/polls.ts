@@ -165,9 +165,12 @@ function keepsRhythm({ starts = [], successes = [] }: History, { startedAt, paus
   const rounds = Math.min(successes.length, starts.length - 1, MAX_LEAD)
   const gaps = successes.slice(-rounds).map((success, at) => (starts.at(at - rounds) ?? 0) - success)
   if (rounds < 1 || pausedMs < SHORT_PAUSE_MS || startedAt < (starts.at(-1) ?? 0)) return false
-  const [shortest, longest] = [Math.min(...gaps), Math.max(...gaps)]
+  const shortest = Math.min(...gaps)
+  // A stalled process makes a few gaps longer.
+  const usual = gaps.filter((gap) => gap <= shortest * MAX_JITTER)
+  const longest = Math.max(...usual)
   const slack = Math.min(shortest / 4 + (longest - shortest), shortest / 2)
-  return longest <= shortest * MAX_JITTER && measuredMs >= shortest - slack && pausedMs <= longest + slack
+  return usual.length > rounds / 2 && measuredMs >= shortest - slack && pausedMs <= longest + slack
 }
 
 /** Whether most successes at a URL were followed by a request after this pause, and more often than by chance. */

@@ -3,6 +3,8 @@ import { randomUUID } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
 import http from 'node:http'
 import { connect } from 'node:http2'
+import { setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
 import { DescribeTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb'
 import axios from 'axios'
 import got from 'got'
@@ -10,7 +12,7 @@ import ky from 'ky'
 import OpenAI from 'openai'
 import pRetry from 'p-retry'
 import { Agent, RetryAgent, request } from 'undici'
-import { answering, loop, sleep, viaFetch, viaHttp, viaHttp2, viaUndici } from './helpers.mjs'
+import { answering, ignore, loop, sleep, viaFetch, viaHttp, viaHttp2, viaUndici } from './helpers.mjs'
 
 const flaky = (url, index) => `${url}/things/flaky-${index}`
 const third = (attempt, more) => answering(attempt < 3 ? '503' : '200', more)
@@ -23,6 +25,13 @@ const dynamo = (url, maxAttempts) => {
   return (index) => client().send(new DescribeTableCommand({ TableName: `flaky-${index}` }))
 }
 const token = (claims) => `Bearer e30.${Buffer.from(JSON.stringify(claims)).toString('base64url')}.${randomUUID()}`
+
+const finalizers = new FinalizationRegistry((resolve) => resolve())
+
+function collectGarbage() {
+  setFlagsFromString('--expose-gc')
+  runInNewContext('gc')()
+}
 
 /** Answers in its own time and in batches, as a pooled database connection does. */
 function pooledQuery() {
@@ -85,6 +94,14 @@ export default {
     ),
   'a loop that leaves bodies unread': (url) => async (index) => {
     while (!(await fetch(flaky(url, index))).ok) await sleep(5)
+  },
+  'a loop during whose backoff a finalizer runs, as for an unread body': (url) => (index) => {
+    const held = [{}]
+    new Promise((resolve) => finalizers.register(held[0], resolve)).then(ignore)
+    const collect = () => held.splice(0).length > 0 && collectGarbage()
+    return loop((attempt) =>
+      viaHttp(flaky(url, index)).finally(() => attempt === 2 && index < 3 && setTimeout(collect, 1)),
+    )
   },
   'loops that share one URL': (url) => () => loop((attempt) => viaFetch(url, third(attempt))),
   'staggered loops on one URL': (url) => (index) =>

@@ -70,7 +70,7 @@ export default {
   'a poll whose pause varies': (url) => (index) =>
     inTurn(6, (round) =>
       viaHttp(`${url}/jobs/${index}`, answering(round < 3 ? '200' : '503')).finally(() =>
-        sleep([450, 600, 520, 400, 640, 0][round]),
+        sleep([350, 600, 450, 700, 550, 0][round]),
       ),
     ),
   'workers that loop on one URL': (url) => (index) => {
