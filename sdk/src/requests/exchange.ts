@@ -7,11 +7,11 @@ import { keepOpenForBody } from '../recorder/open.ts'
 import { activeContext, registry, SUPPRESS_TRACING } from '../recorder/otel.ts'
 import { state } from '../recorder/state.ts'
 import { watchesRequests } from '../settings.ts'
+import { isAbortedByTimer } from './aborts.ts'
 import { enterCause } from './causes.ts'
 import { ignoredHosts, isPlumbing } from './ignored.ts'
 import { isRedirect, Redirects } from './redirects.ts'
 import type { SentRequest } from './sent.ts'
-
 import { currentSender, type Sender, Tracked } from './tracked.ts'
 
 /** Errors of the connection itself that the classifier has no class for. */
@@ -79,7 +79,8 @@ export class Exchange {
     if (!tracked) return
     const failure = classifyAbort(reason, this.elapsedMs)
     if (failure.errorClass === 'timeout') tracked.fail(failure)
-    else if (tracked.attempt.statusCode === undefined) tracked.fail(failure, true)
+    else if (tracked.attempt.statusCode === undefined)
+      tracked.fail(failure, isAbortedByTimer(reason) ? 'timer' : 'caller')
     else tracked.succeed()
     this.wake()
   }

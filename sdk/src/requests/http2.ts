@@ -1,12 +1,10 @@
 import http2, { type ClientHttp2Session, type ClientHttp2Stream, type IncomingHttpHeaders } from 'node:http2'
 import { syncBuiltinESMExports } from 'node:module'
-import { promisify } from 'node:util'
 import { classifyError } from '../classify/index.ts'
-import { allowFrames, restoreFrames } from '../recorder/frames.ts'
 import { Content } from './content.ts'
 import { beginExchange, type Exchange } from './exchange.ts'
 import { hiddenSlot } from './hidden.ts'
-import { beforeMethod, guarded, replaceMethod, type Undo, undoAll } from './intercept.ts'
+import { afterMethod, beforeMethod, type Undo, undoAll } from './intercept.ts'
 import { isUndicis } from './undici.ts'
 
 type Headers = Record<string, unknown>
@@ -82,29 +80,6 @@ function onEnd(stream: ClientHttp2Stream, chunk: unknown): void {
   onWrite(stream, chunk)
   const found = watched.get(stream)
   if (found) found.content.complete = true
-}
-
-/** Runs a method and shows its result to `listener`. */
-function afterMethod<Self, Result>(
-  owner: object,
-  name: string,
-  listener: (result: Result, self: Self, first: unknown) => void,
-): Undo {
-  const tell = guarded(listener)
-  return replaceMethod(owner, name, (original) => {
-    const wrapper = function (this: unknown, ...args: unknown[]): unknown {
-      const limit = allowFrames(1)
-      try {
-        const result = original.apply(this, args)
-        tell(result as Result, this as Self, args[0])
-        return result
-      } finally {
-        restoreFrames(limit, 1)
-      }
-    }
-    const promised: unknown = Reflect.get(original, promisify.custom)
-    return promised ? Object.defineProperty(wrapper, promisify.custom, { value: promised }) : wrapper
-  })
 }
 
 /** Watches `node:http2`. Its classes are not exported, so each is patched when its first instance appears. */

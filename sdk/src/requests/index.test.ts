@@ -1,4 +1,6 @@
+import { once } from 'node:events'
 import { ClientRequest } from 'node:http'
+import { type AddressInfo, createServer } from 'node:net'
 import { promiseHooks } from 'node:v8'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { setVariables } from '../../test/calls.ts'
@@ -56,6 +58,20 @@ test.each([viaFetch, viaHttp])('refused connections tell a retry from other bodi
   expect(recording.figures({ ...refused, operation: 'POST /other' })).toMatchObject({ calls: 3, failed: 3 })
 })
 
+test('a timer that aborts each try while its connection is being made is a timeout', async () => {
+  // It accepts, and never answers the TLS handshake.
+  const server = createServer((socket) => socket.unref().on('error', ignore)).listen(0, '127.0.0.1')
+  onTestFinished(() => void server.close())
+  const [recording] = await Promise.all([startRecording(), once(server, 'listening')])
+  await loop(() => {
+    const controller = new AbortController()
+    setTimeout(() => controller.abort(), 10)
+    return viaFetch(`https://127.0.0.1:${(server.address() as AddressInfo).port}`, { signal: controller.signal })
+  }).catch(ignore)
+  await recording.shutdown()
+  expect(recording.figures({ errorClass: 'timeout' })).toMatchObject({ attempts: 3, calls: 1, failed: 1 })
+})
+
 test('headers that declare an attempt are believed, though no attempt before it was seen', async () => {
   const [recording, { url }] = await Promise.all([startRecording(), startUpstream([200])])
   await viaFetch(url, { headers: { 'amz-sdk-request': 'attempt=2; max=4' } })
@@ -102,6 +118,7 @@ test('neither a body nor a header leaves the process', async () => {
 test('shutting down puts back what was patched', async () => {
   const look = () => [
     fetch,
+    AbortController.prototype.abort,
     ...['write', 'end', 'emit', 'destroy'].map((name) => ClientRequest.prototype[name as 'end']),
   ]
   const before = look()

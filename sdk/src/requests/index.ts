@@ -3,6 +3,7 @@
  * that failure caused it, or when its headers say so. Whatever is in doubt is a call of its own.
  */
 import { settlers } from '../recorder/open.ts'
+import { watchAborts } from './aborts.ts'
 import { check, dropAllFailures } from './failures.ts'
 import { watchHttp } from './http.ts'
 import { watchHttp2 } from './http2.ts'
@@ -13,5 +14,12 @@ import { watchUndici } from './undici.ts'
 export function watchRequests(): () => void {
   const settle = (): void => check(0)
   settlers.add(settle)
-  return undoAll([watchHttp(), watchHttp2(), watchUndici(), dropAllFailures, () => void settlers.delete(settle)])
+  return undoAll([
+    watchHttp(),
+    watchHttp2(),
+    watchUndici(),
+    watchAborts(),
+    dropAllFailures,
+    () => void settlers.delete(settle),
+  ])
 }

@@ -1,3 +1,4 @@
+import { promisify } from 'node:util'
 import { allowFrames, restoreFrames } from '../recorder/frames.ts'
 import { reportFault } from '../recorder/index.ts'
 
@@ -55,6 +56,29 @@ export function beforeMethod<Self, A, B>(
         }
       },
   )
+}
+
+/** Runs a method and shows its result to `listener`. */
+export function afterMethod<Self, Result>(
+  owner: object,
+  name: string,
+  listener: (result: Result, self: Self, first: unknown) => void,
+): Undo {
+  const tell = guarded(listener)
+  return replaceMethod(owner, name, (original) => {
+    const wrapper = function (this: unknown, ...args: unknown[]): unknown {
+      const limit = allowFrames(1)
+      try {
+        const result = original.apply(this, args)
+        tell(result as Result, this as Self, args[0])
+        return result
+      } finally {
+        restoreFrames(limit, 1)
+      }
+    }
+    const promised: unknown = Reflect.get(original, promisify.custom)
+    return promised ? Object.defineProperty(wrapper, promisify.custom, { value: promised }) : wrapper
+  })
 }
 
 export const undoAll =

@@ -8,7 +8,7 @@ import { type History, historyOf } from './polls.ts'
 import { habitOf, isRoutine } from './routine.ts'
 import { likenessOf } from './sameness.ts'
 import { endpointOf, headerMap, type SentRequest } from './sent.ts'
-import { currentSite, isInTimer, type Route, type Site, sampleSite } from './sites.ts'
+import { currentSite, type Route, type Site, sampleSite } from './sites.ts'
 
 const NO_ROUTE: Route = { site: undefined, pausedMs: 0 }
 
@@ -108,14 +108,14 @@ export class Tracked {
     if (isFirstTry) history?.noteSuccess(attempt.endedAt ?? 0, this.request.content)
   }
 
-  fail(failure: Failure, cancelled = false): void {
+  fail(failure: Failure, cancelledBy?: 'caller' | 'timer'): void {
     const { attempt } = this
     if (!attempt.running) return
     this.noteAnswer()
     this.readHeaders()
-    const cutOff = cancelled && isInTimer()
+    const cutOff = cancelledBy === 'timer'
     const isTimeout = cutOff && this.link?.previous?.cutOff === true
-    const isFinal = cancelled && !cutOff
+    const isFinal = cancelledBy === 'caller'
     const habit = habitOf(attempt.call, failure)
     if (!attempt.silent && !isFinal && !(habit && isRoutine(habit))) {
       const description = this.describe()
@@ -132,7 +132,7 @@ export class Tracked {
       this.cause = causeAfter(failed, this.cause)
     } else this.resolveDoubt()
     attempt.failAs(isTimeout ? { ...failure, errorClass: 'timeout', errorType: 'TimeoutError' } : failure)
-    if (cancelled && !isTimeout) attempt.call.end('aborted')
+    if (cancelledBy && !isTimeout) attempt.call.end('aborted')
     else
       attempt.call.end(
         failure.errorClass === 'permanent' && attempt.number === 1 && !this.doubt ? 'permanent' : undefined,
