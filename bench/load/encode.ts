@@ -1,11 +1,15 @@
-import { ATTR } from '@retrylens/sdk/attributes'
-import protobuf from 'protobufjs/minimal.js'
+import { gzipSync } from 'node:zlib'
+import type { Attributes } from '@opentelemetry/api'
+import { ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer'
+import { ATTR, PROCESS_ATTR } from '@retrylens/sdk/attributes'
+import { readableSpans } from '../../sdk/src/export/readable-span.ts'
 import type { Attempt } from '../../store/write/attempt.ts'
 
 export type Pair = [key: string, value: string | number | boolean]
 
 export interface Body {
   contentType: string
+  contentEncoding?: string | undefined
   bytes: Uint8Array
 }
 
@@ -79,49 +83,50 @@ export const encodeJson: Encoder = (batch, isAttempt = () => true) => {
   return { contentType: 'application/json', bytes: Buffer.from(JSON.stringify(request)) }
 }
 
+/** What the SDK says of its process in each request. The baseline is spared storing it with each span. */
+const PROCESS = {
+  'host.name': 'worker-7f9c6d5b8-x2k4q',
+  [PROCESS_ATTR.sdkVersion]: '0.1.0',
+  [PROCESS_ATTR.watchesRequests]: true,
+  [PROCESS_ATTR.hookedLibraries]: 'axios-retry@4.5.0,p-retry@7.1.1',
+}
+
+/** The SDK's own encoder, as it sends to a collector on the same machine. */
 export const encodeProtobuf: Encoder = (batch, isAttempt = () => true) => {
-  const writer = protobuf.Writer.create()
-  const field = (number: number, wireType = 2): protobuf.Writer => writer.uint32((number << 3) | wireType)
-  const pairs = (number: number, list: Pair[]): void => {
-    for (const [key, value] of list) {
-      field(number).fork()
-      field(1).string(key)
-      field(2).fork()
-      if (typeof value === 'string') field(1).string(value)
-      else if (typeof value === 'boolean') field(2, 0).bool(value)
-      else if (Number.isInteger(value)) field(3, 0).uint32(value)
-      else field(4, 1).double(value)
-      writer.ldelim().ldelim()
-    }
-  }
-  const time = (number: number, microseconds: number): void => {
-    const nanoseconds = BigInt(microseconds) * 1000n
-    field(number, 1)
-      .fixed32(Number(nanoseconds & 0xffffffffn))
-      .fixed32(Number(nanoseconds >> 32n))
+  const spans = batch.map((row, index) => ({
+    name: row.series.operation,
+    traceId: row.traceId,
+    spanId: row.spanId,
+    // The SDK rounds down to the microsecond.
+    startMs: (row.startUs + 0.5) / 1000,
+    durationMs: row.durationUs / 1000,
+    attributes: attributesOf(isAttempt(index) ? spanPairs(row) : httpPairs(row)),
+    errorText: row.errorMessage || undefined,
+  }))
+  const resource = { ...attributesOf(resourcePairs(batch[0] as Attempt)), ...PROCESS }
+  const bytes = ProtobufTraceSerializer.serializeRequest(readableSpans({ resource, spans })) as Uint8Array
+  return { contentType: 'application/x-protobuf', bytes }
+}
+
+/** Several times as quick as `Object.fromEntries`. */
+function attributesOf(pairs: Pair[]): Attributes {
+  const attributes: Attributes = {}
+  for (const [key, value] of pairs) attributes[key] = value
+  return attributes
+}
+
+/** At zlib's default level, as exporters compress. */
+const gzipped =
+  (encode: Encoder): Encoder =>
+  (...spans) => {
+    const { contentType, bytes } = encode(...spans)
+    return { contentType, contentEncoding: 'gzip', bytes: gzipSync(bytes) }
   }
 
-  field(1).fork()
-  field(1).fork()
-  pairs(1, resourcePairs(batch[0] as Attempt))
-  writer.ldelim()
-  field(2).fork()
-  for (const [index, row] of batch.entries()) {
-    field(2).fork()
-    field(1).bytes(Buffer.from(row.traceId, 'hex'))
-    field(2).bytes(Buffer.from(row.spanId, 'hex'))
-    field(5).string(row.series.operation)
-    field(6, 0).uint32(1)
-    time(7, row.startUs)
-    time(8, row.startUs + row.durationUs)
-    pairs(9, isAttempt(index) ? spanPairs(row) : httpPairs(row))
-    field(15).fork()
-    if (row.errorMessage)
-      field(2)
-        .string(row.errorMessage)
-        .uint32(3 << 3)
-        .uint32(2)
-    writer.ldelim().ldelim()
-  }
-  return { contentType: 'application/x-protobuf', bytes: writer.ldelim().ldelim().finish() }
+export const ENCODERS = {
+  /** As the SDK sends to another machine. */
+  sdk: gzipped(encodeProtobuf),
+  protobuf: encodeProtobuf,
+  json: encodeJson,
+  gzippedJson: gzipped(encodeJson),
 }

@@ -1,6 +1,5 @@
 import type { ErrorClass } from '@retrylens/sdk/attributes'
 import type { OperationSeries } from '../../model/series.ts'
-import { DAY_MS } from '../../model/time.ts'
 import { type Attempt, BLANK_ATTEMPT } from '../../store/write/attempt.ts'
 
 export interface TrafficShape {
@@ -22,10 +21,6 @@ export interface TrafficShape {
 const SERIES_PER_SERVICE = 10
 const MAX_ATTEMPTS = 3
 
-export const overTheDayBefore =
-  (end: number) =>
-  (progress: number): number =>
-    end - DAY_MS + progress * (DAY_MS - 60_000)
 export const live = (): number => performance.timeOrigin + performance.now() - 1000
 
 export const USUAL = { series: 200, retriedShare: 0.15, failsAgain: 0.25, spansPerRequest: 512, seed: 1 } as const

@@ -4,7 +4,9 @@ import { writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fetched } from '../load/interfaces.ts'
 import { elapsed, summarise, type Timing } from '../load/measure.ts'
+import { withPrepared } from '../load/prepare.ts'
 import type { MeasuredService } from '../load/service.ts'
+import { USUAL } from '../load/traffic.ts'
 import { lookupPath, RATES_BY_SERVICE } from './reading.ts'
 
 export type Responsiveness = Record<'rates' | 'lookup' | 'evaluation', Timing> & {
@@ -12,21 +14,32 @@ export type Responsiveness = Record<'rates' | 'lookup' | 'evaluation', Timing> &
   slowestCountMs: number
 }
 
-/** Reads at a dashboard's pace: first on the idle service, then while spans, an outage among them, arrive at full speed. */
+/**
+ * Reads at a dashboard's pace: first on the idle service, then while spans, an outage among them, arrive at a steady pace.
+ * `makingMs` is how long a span takes to prepare, which tells when they can begin.
+ */
 export async function timeResponsiveness(
   service: MeasuredService,
   ids: string[],
-  spans: number,
-  idleSeconds: number,
+  { spansASecond, seconds, makingMs }: Record<'spansASecond' | 'seconds' | 'makingMs', number>,
 ): Promise<Record<'idle' | 'busy', Responsiveness>> {
   // The usual five seconds would give too few evaluations for a p95.
   writeFileSync(service.configFile, 'evaluationInterval: 1s')
   service.child.kill('SIGHUP')
-  const idle = await during(sleep(idleSeconds * 1000), service, ids)
-  const sender = fork(new URL('live-sender.ts', import.meta.url), [service.url, String(spans)])
-  const sent = once(sender, 'exit').then(([code]) => code === 0 || Promise.reject(new Error('The sender failed.')))
-  await Promise.race([once(sender, 'message'), sent])
-  return { idle, busy: await during(sent, service, ids) }
+  const idle = await during(sleep(seconds * 1000), service, ids)
+
+  const spans = Math.round(spansASecond * seconds)
+  const from = Date.now() + spans * makingMs
+  const load = { ...USUAL, seed: 100, spans, from, to: from + seconds * 1000, down: 'dependency-10.internal' }
+  const busy = await withPrepared({ ...load, encoding: 'sdk' }, async ({ spools }) => {
+    const sender = fork(new URL('live-sender.ts', import.meta.url))
+    const sent = once(sender, 'exit').then(([code]) => code === 0 || Promise.reject(new Error('The sender failed.')))
+    await Promise.race([once(sender, 'message'), sent])
+    await sleep(Math.max(0, from - Date.now()))
+    sender.send({ url: service.url, spools, seconds })
+    return during(sent, service, ids)
+  })
+  return { idle, busy }
 }
 
 async function during(work: Promise<unknown>, service: MeasuredService, ids: string[]): Promise<Responsiveness> {
