@@ -8,6 +8,7 @@ import { busy, Refusal, tooLarge } from './refusal.ts'
 /** How long a large body keeps the main thread at a time. */
 const SLICE_MS = 10
 const INFLATING = { chunkSize: 256 * 1024 }
+const MIN_CHUNK_BYTES = 16 * 1024
 const inflate = promisify(gunzip)
 
 /** The body's bytes last only until the steps end. */
@@ -45,7 +46,7 @@ export class DecodingQueue {
     const body = joinIn(this.#smallScratch, chunks)
     if (!body || !isGzip) return body
     try {
-      return gunzipSync(body, { ...INFLATING, maxOutputLength: LIMITS.smallBodyBytes })
+      return gunzipSync(body, { chunkSize: chunkFor(body), maxOutputLength: LIMITS.smallBodyBytes })
     } catch (error) {
       if (isOverLimit(error)) return undefined
       throw gzipRefusal(error)
@@ -88,6 +89,12 @@ function joinIn(scratch: Buffer, chunks: Buffer[]): Buffer | undefined {
   let size = 0
   for (const chunk of chunks) size += chunk.copy(scratch, size)
   return scratch.subarray(0, size)
+}
+
+/** gzip ends with its size. With a byte to spare for that, the output is made in one piece and is not copied. */
+function chunkFor(gzip: Buffer): number {
+  const stated = gzip.length < 4 ? 0 : gzip.readUInt32LE(gzip.length - 4)
+  return Math.min(Math.max(stated, MIN_CHUNK_BYTES), LIMITS.smallBodyBytes) + 1
 }
 
 const isOverLimit = (error: unknown): boolean => (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE'

@@ -2,14 +2,14 @@ import { hash } from 'node:crypto'
 import { ATTR, ERROR_CLASSES, OUTCOMES, PROCESS_ATTR, STOP_REASONS } from '@retrylens/sdk/attributes'
 import { scrubMessage } from '@retrylens/sdk/scrub/index'
 import { toRfc3339 } from '../model/time.ts'
-import { type Attempt, BLANK_ATTEMPT } from '../store/write/attempt.ts'
+import type { Attempt } from '../store/write/attempt.ts'
 import type { RefusalReason } from '../store/write/refusals.ts'
 import { LIMITS } from './limits.ts'
 import type { PartialSuccess } from './otlp/encodings.ts'
 import { RequestTooLargeError, SLOT, type Span, type SpanVisitor, type Value } from './otlp/span.ts'
 import type { Sender } from './sender.ts'
 import type { SeriesRegistry, ServiceSeries } from './series-registry.ts'
-import { amount, durations, id, MAX_MS, name, readStoredAttributes, text, whole, yesOrNo } from './values.ts'
+import { amount, durations, id, MAX_MS, name, text, whole, yesOrNo } from './values.ts'
 
 const [NO_TRACE, NO_SPAN] = ['0'.repeat(32), '0'.repeat(16)]
 /** Sums of many such waits still fit a rollup's 64 bits. */
@@ -89,21 +89,40 @@ export class AttemptMapper implements SpanVisitor {
     const dependency = text(values[SLOT.dependency]) || text(values[SLOT.serverAddress])
     this.#service ??= this.#findService()
 
-    const row: Attempt = { ...BLANK_ATTEMPT }
-    row.startUs = startUs
-    row.traceId = span.traceId
-    row.spanId = span.spanId
-    row.durationUs = durationUs
-    // Known names have been cleaned before.
-    row.series = this.#service.known(dependency, span.name) ?? this.#service.series(name(dependency), name(span.name))
-    row.serviceVersion = this.#version
-    row.sequenceId = isSummary ? span.spanId : sequenceId || impliedSequenceId(span)
-    row.correlationId = id(values[SLOT.correlationId]) || span.traceId
-    row.attempt = attempt
-    row.outcome = outcome
-    row.statusCode = whole(values[SLOT.statusCode], 999)
-    row.idempotent = yesOrNo(values[SLOT.idempotent])
-    readStoredAttributes(values, row)
+    // One literal is made several times as quickly as a copy that is then filled in.
+    const row: Attempt = {
+      startUs,
+      traceId: span.traceId,
+      spanId: span.spanId,
+      durationUs,
+      // Known names have been cleaned before.
+      series: this.#service.known(dependency, span.name) ?? this.#service.series(name(dependency), name(span.name)),
+      serviceVersion: this.#version,
+      sequenceId: isSummary ? span.spanId : sequenceId || impliedSequenceId(span),
+      correlationId: id(values[SLOT.correlationId]) || span.traceId,
+      attempt,
+      folded: 0,
+      foldedWaitMs: undefined,
+      foldedDurationsMs: '',
+      outcome,
+      stopReason: '',
+      errorClass: '',
+      errorType: '',
+      errorMessage: '',
+      statusCode: whole(values[SLOT.statusCode], 999),
+      idempotent: yesOrNo(values[SLOT.idempotent]),
+      library: name(values[SLOT.library]),
+      libraryVersion: name(values[SLOT.libraryVersion]),
+      inferred: yesOrNo(values[SLOT.inferred]) ?? false,
+      parentSequenceId: id(values[SLOT.parentSequenceId]),
+      maxAttempts: whole(values[SLOT.maxAttempts]),
+      backoffMs: amount(values[SLOT.backoffMs]),
+      plannedBackoffMs: amount(values[SLOT.plannedBackoffMs]),
+      retryAfterMs: amount(values[SLOT.retryAfterMs]),
+      idempotencyKeyHash: id(values[SLOT.idempotencyKeyHash]),
+      quotaAvailable: amount(values[SLOT.quotaAvailable]),
+      quotaCapacity: amount(values[SLOT.quotaCapacity]),
+    }
     if (outcome !== 'success') this.#readFailure(span, row)
     if (isSummary) this.#readSummary(span, count, row)
     this.attempts.push(row)

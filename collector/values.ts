@@ -1,8 +1,7 @@
 import { scrubName } from '@retrylens/sdk/scrub/index'
-import { type Attempt, MAX_ID_LENGTH } from '../store/write/attempt.ts'
-import { type Kinds, STORED_ATTRIBUTES } from '../store/write/attributes.ts'
+import { MAX_ID_LENGTH } from '../store/write/attempt.ts'
 import { LIMITS } from './limits.ts'
-import { SLOT, type Span, type Value } from './otlp/span.ts'
+import type { Value } from './otlp/span.ts'
 
 /** Longer than any wait or attempt, and short enough for sums and histograms. */
 export const MAX_MS = 366 * 24 * 3600 * 1000
@@ -17,7 +16,8 @@ export function name(value: Value | undefined): string {
 }
 
 export function id(value: Value | undefined): string {
-  return value === undefined ? '' : text(value).slice(0, MAX_ID_LENGTH)
+  const given = text(value)
+  return given.length > MAX_ID_LENGTH ? given.slice(0, MAX_ID_LENGTH) : given
 }
 
 /** A number that is not negative; undefined for anything else. */
@@ -46,22 +46,4 @@ export function durations(value: Value | undefined, count: number): string | und
   if (read.some(({ ms, times }) => ms === undefined || times === 0)) return undefined
   if (read.reduce((sum, { times }) => sum + times, 0) > count) return undefined
   return read.map(({ ms, times }) => `${ms}:${times}`).join(',')
-}
-
-const READERS: { [Kind in keyof Kinds]: (value: Value) => Kinds[Kind] } = {
-  name,
-  id,
-  count: whole,
-  amount,
-  flag: (value) => yesOrNo(value) ?? false,
-}
-
-const STORED = STORED_ATTRIBUTES.map(({ field, kind }) => ({ field, slot: SLOT[field], read: READERS[kind] }))
-
-/** Sets the row's field for each stored attribute that the span has. */
-export function readStoredAttributes(values: Span['values'], row: Record<keyof Attempt, unknown>): void {
-  for (const { field, slot, read } of STORED) {
-    const value = values[slot]
-    if (value !== undefined) row[field] = read(value)
-  }
 }

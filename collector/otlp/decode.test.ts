@@ -55,6 +55,13 @@ test('attributes that differ in a single byte are never taken for each other', (
   fc.assert(property, { seed: 10, numRuns: 300 })
 })
 
+test('an ID of any length and in any script is read as it was sent', () => {
+  const unit = fc.constantFrom('a', '\0', '\x7f', '\x80', 'é', '🚀', 'x'.repeat(31))
+  const ids = fc.sample(fc.string({ unit, minLength: 1, maxLength: 5 }), { seed: 11, numRuns: 1000 })
+  const { contentType, bytes } = encodeProtobuf(ids.map((correlationId) => ({ ...attempts[0], correlationId })))
+  expect(decode(contentType, bytes).attempts.map(({ correlationId }) => correlationId)).toEqual(ids)
+})
+
 function expectStorableOrRefused(contentType, bytes) {
   let mapper
   try {

@@ -13,6 +13,12 @@ export interface Pair {
   value: Value
 }
 
+/** Compares eight bytes as a double. Zero has two forms and NaN equals nothing, so both count as different. */
+function isSame(view: DataView, here: number, there: number): boolean {
+  const bytes = view.getFloat64(here, true)
+  return bytes === view.getFloat64(there, true) && bytes !== 0
+}
+
 /** Most of a request's attributes repeat byte for byte, and comparing one costs less than reading it. */
 export class PairMemo {
   readonly #view: DataView
@@ -26,19 +32,14 @@ export class PairMemo {
     if (end - start < HASHED_BYTES) return undefined
     const known = this.#pairs[this.#bucketOf(start, end)]
     if (known === undefined || known.end - known.start !== end - start) return undefined
+    const view = this.#view
     const offset = known.start - start
-    for (let at = start; at < end - 8; at += 8) if (!this.#isSame(at, at + offset)) return undefined
-    return this.#isSame(end - 8, known.end - 8) ? known : undefined
+    for (let at = start; at < end - 8; at += 8) if (!isSame(view, at, at + offset)) return undefined
+    return isSame(view, end - 8, known.end - 8) ? known : undefined
   }
 
   keep(pair: Pair): void {
     if (pair.end - pair.start >= HASHED_BYTES) this.#pairs[this.#bucketOf(pair.start, pair.end)] = pair
-  }
-
-  /** Compares eight bytes as a double. Zero has two forms and NaN equals nothing, so both count as different. */
-  #isSame(here: number, there: number): boolean {
-    const bytes = this.#view.getFloat64(here, true)
-    return bytes === this.#view.getFloat64(there, true) && bytes !== 0
   }
 
   #bucketOf(start: number, end: number): number {

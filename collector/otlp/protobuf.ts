@@ -1,5 +1,6 @@
 import protobuf from 'protobufjs/minimal.js'
 import { LIMITS } from '../limits.ts'
+import { hexText, uniqueText } from './id-text.ts'
 import { slotOfKeyBytes } from './key-table.ts'
 import { type Pair, PairMemo } from './pair-memo.ts'
 import {
@@ -152,10 +153,12 @@ class RequestWalker {
     // Most spans may not be attempts, so their fields are only located at first.
     let [traceIdAt, spanIdAt, parentIdAt, nameAt, statusAt, startNs, endNs] = [0, 0, 0, 0, 0, 0, 0]
     while (reader.pos < end) {
+      this.#knownAttributes(end, values)
+      if (reader.pos === end) break
       const tag = this.#varint()
       if (tag === SPAN_ATTRIBUTE) {
         const pairEnd = this.#endOfField(end)
-        const { slot, value } = this.#memo.find(reader.pos, pairEnd) ?? this.#attribute(pairEnd)
+        const { slot, value } = this.#attribute(pairEnd)
         if (slot >= 0) values[slot] = value
         reader.pos = pairEnd
         continue
@@ -185,6 +188,20 @@ class RequestWalker {
     }
     if (this.#seek(statusAt)) this.#status(this.#endOfField(end), span)
     return span
+  }
+
+  /** Reads on while the fields are short attributes that this request has had before. */
+  #knownAttributes(end: number, values: Span['values']): void {
+    const bytes = this.#bytes
+    let at = this.#reader.pos
+    while (at + 2 < end && bytes[at] === SPAN_ATTRIBUTE) {
+      const length = bytes[at + 1] as number
+      const known = length < 0x80 && at + 2 + length <= end ? this.#memo.find(at + 2, at + 2 + length) : undefined
+      if (known === undefined) break
+      if (known.slot >= 0) values[known.slot] = known.value
+      at += 2 + length
+    }
+    this.#reader.pos = at
   }
 
   #attribute(end: number): Pair {
@@ -245,14 +262,14 @@ class RequestWalker {
     const end = this.#endOfField(limit)
     const start = this.#reader.pos
     this.#reader.pos = end
-    return repeats ? repeatedText(this.#bytes, this.#view, start, end) : this.#bytes.toString('utf8', start, end)
+    return repeats ? repeatedText(this.#bytes, this.#view, start, end) : uniqueText(this.#bytes, start, end)
   }
 
   #hex(limit: number): string {
     const end = this.#endOfField(limit)
     const start = this.#reader.pos
     this.#reader.pos = end
-    return this.#bytes.toString('hex', start, end)
+    return hexText(this.#bytes, start, end)
   }
 
   /** Moves to a field that was located; false when the span lacks it. */

@@ -29,7 +29,7 @@ export interface Attempt extends StoredAttributes {
   idempotent: boolean | undefined
 }
 
-/** Every field at its default. Copies of it share one shape, which keeps reading their fields quick. */
+/** Every field at its default. */
 export const BLANK_ATTEMPT: Readonly<Attempt> = {
   startUs: 0,
   traceId: '',

@@ -1,6 +1,6 @@
 import type { ATTR } from '@retrylens/sdk/attributes'
 
-/** What each kind of attribute is once it has been read. The collector has a reader for each, and the batch a column. */
+/** What each kind of attribute is once it has been read. The batch has a column for each. */
 export interface Kinds {
   /** Short text that repeats. It is scrubbed of secrets. */
   name: string
@@ -24,7 +24,7 @@ interface Stored<Field extends string> {
 
 /**
  * The span attributes that are stored as they come, by their key in `ATTR`. To store another, name it there, add its
- * column in a migration, and add a line here.
+ * column in a migration, and add a line here and in `collector/mapping.ts`.
  */
 const MAPPING = {
   library: { column: 'library', kind: 'name', of: (row) => row.library },
