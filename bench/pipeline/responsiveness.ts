@@ -1,10 +1,9 @@
-import { fork } from 'node:child_process'
-import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fetched } from '../load/interfaces.ts'
 import { elapsed, summarise, type Timing } from '../load/measure.ts'
 import { withPrepared } from '../load/prepare.ts'
+import { sendApart } from '../load/send-apart.ts'
 import type { MeasuredService } from '../load/service.ts'
 import { USUAL } from '../load/traffic.ts'
 import { lookupPath, RATES_BY_SERVICE } from './reading.ts'
@@ -32,12 +31,9 @@ export async function timeResponsiveness(
   const from = Date.now() + spans * makingMs
   const load = { ...USUAL, seed: 100, spans, from, to: from + seconds * 1000, down: 'dependency-10.internal' }
   const busy = await withPrepared({ ...load, encoding: 'sdk' }, async ({ spools }) => {
-    const sender = fork(new URL('live-sender.ts', import.meta.url))
-    const sent = once(sender, 'exit').then(([code]) => code === 0 || Promise.reject(new Error('The sender failed.')))
-    await Promise.race([once(sender, 'message'), sent])
+    const send = await sendApart(service.url, spools)
     await sleep(Math.max(0, from - Date.now()))
-    sender.send({ url: service.url, spools, seconds })
-    return during(sent, service, ids)
+    return during(send(seconds), service, ids)
   })
   return { idle, busy }
 }

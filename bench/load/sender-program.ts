@@ -1,7 +1,7 @@
-// A process of its own, so that no reading is timed from an event loop that is busy sending.
+// A program that `sendApart` starts.
 import { once } from 'node:events'
-import { sendAll } from '../load/send.ts'
-import { bodiesIn, type Spool } from '../load/spool.ts'
+import { sendAll } from './send.ts'
+import { bodiesIn, type Spool } from './spool.ts'
 
 process.send?.('ready')
 const [{ url, spools, seconds }] = (await once(process, 'message')) as [
