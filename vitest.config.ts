@@ -14,8 +14,9 @@ export default defineConfig({
     // The embedded engine crashes a process that loads it only in a worker thread.
     pool: 'forks',
     maxWorkers: 2,
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
-    expect: { poll: { timeout: 30_000 } },
+    // Only to end a test that hangs: none may fail because the machine is busy.
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
+    expect: { poll: { timeout: 60_000 } },
   },
 })

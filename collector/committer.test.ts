@@ -1,4 +1,4 @@
-import { expect, test, vi } from 'vitest'
+import { expect, test } from 'vitest'
 import { makeAttempt } from '../store/test/open.ts'
 import { Committer } from './committer.ts'
 import { LIMITS } from './limits.ts'
@@ -21,10 +21,10 @@ test('requests that arrive during a write share the next, and none is answered b
     )
   expect(writes.map(({ size }) => size)).toEqual([1])
   writes[0].resolve()
-  await vi.waitFor(() => expect(writes.map(({ size }) => size)).toEqual([1, 2]))
+  await expect.poll(() => writes.map(({ size }) => size)).toEqual([1, 2])
   expect(answered).toEqual([1])
   writes[1].reject(new Error('disk full'))
-  await vi.waitFor(() => expect(answered).toEqual([1, -2, -3]))
+  await expect.poll(() => answered).toEqual([1, -2, -3])
   expect(committer.waitingAttempts).toBe(0)
 })
 

@@ -85,7 +85,7 @@ test('a full journal empties by itself, and senders wait when it runs far ahead'
   const held = []
   store = (blocks) => new Promise((resolve) => held.push(resolve)).then(() => works(blocks))
   await journal.accept(block(1, 2 ** 25))
-  await vi.waitFor(() => expect(held).toHaveLength(1))
+  await expect.poll(() => held).toHaveLength(1)
   for (const number of [2, 3]) await journal.accept(block(number, 2 ** 25))
   const accepted = vi.fn()
   const waiting = journal.accept(block(4)).then(accepted)

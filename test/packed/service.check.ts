@@ -30,7 +30,7 @@ function retrylens(project: string, ...args: string[]) {
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (output += text))
   const exited = once(child, 'close').then(([code]) => code)
   onTestFinished(() => void child.kill())
-  const printed = (pattern: RegExp) => vi.waitUntil(() => pattern.exec(output)?.[0], { timeout: 90_000 })
+  const printed = (pattern: RegExp) => vi.waitUntil(() => pattern.exec(output)?.[0], { timeout: 180_000 })
   const client = async () => clientOf(await printed(/http:\/\/127\.0\.0\.1:\d+/))
   return { printed, client, exited, stop: () => child.kill() && exited }
 }

@@ -8,7 +8,6 @@ export default mergeConfig(
     test: {
       include: ['**/test/packed/*.check.ts'],
       fileParallelism: false,
-      testTimeout: 300_000,
       hookTimeout: 600_000,
     },
   }),

@@ -3,7 +3,4 @@ import usual from '../../vitest.config.ts'
 import { SLOW_SUITES } from './suites.ts'
 
 /** These checks take minutes or need further programs, so only CI runs them. */
-export default mergeConfig(
-  usual,
-  defineConfig({ test: { include: ['test/slow/**/*.check.ts', ...SLOW_SUITES], testTimeout: 300_000 } }),
-)
+export default mergeConfig(usual, defineConfig({ test: { include: ['test/slow/**/*.check.ts', ...SLOW_SUITES] } }))
