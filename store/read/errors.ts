@@ -26,7 +26,7 @@ export interface ErrorRow extends OperationSeries {
 }
 
 /** Masking texts is the costly step, and this many rank a series' errors well enough. */
-const TEXTS_PER_SERIES = 2000
+const TEXTS_PER_SERIES = 500
 const ERRORS_PER_SERIES = 20
 const SERIES_HASH = sql`cityHash64(${SERIES_COLUMNS})`
 
