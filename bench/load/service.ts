@@ -30,14 +30,11 @@ export interface MeasuredService extends SpawnedService {
 const ALL = '/api/v1/rates?from=now-30d&to=now%2B1h&percentiles=false'
 
 /** Runs the work against `retrylens serve` with default settings, on scratch data. */
-export async function withService<Result>(
-  work: (service: MeasuredService) => Promise<Result>,
-  env: NodeJS.ProcessEnv = {},
-): Promise<Result> {
+export async function withService<Result>(work: (service: MeasuredService) => Promise<Result>): Promise<Result> {
   const dataDir = scratchDir()
   const configFile = join(dataDir, 'config.yaml')
   writeFileSync(configFile, '')
-  const service = await spawnService(['--data-dir', dataDir, '--config', configFile], env)
+  const service = await spawnService(['--data-dir', dataDir, '--config', configFile])
   const pid = service.child.pid as number
   const cpu = (): number => cpuSeconds(String(pid))
   const mainCpu = (): number => cpuSeconds(`${pid}/task/${pid}`)

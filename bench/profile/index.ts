@@ -50,7 +50,7 @@ async function profile(unit: string, scale: number, work: () => Promise<unknown>
   const functions = nodes
     .filter(({ callFrame }) => callFrame.functionName !== '(idle)')
     .map(({ callFrame: { functionName, url }, hitCount = 0 }): Cost => {
-      return [`${functionName} ${url.split('/').at(-1)}`.trim(), hitCount * sampleMs]
+      return [`${functionName || '(anonymous)'} ${url.split('/').at(-1)}`.trim(), hitCount * sampleMs]
     })
   printCosts(['Main thread', unit], functions, scale)
   printCosts(['Engine', unit], statements, scale)
