@@ -11,12 +11,8 @@ import { edgesOf, FIVE_MINUTES, HOURS, hasHistograms, type Tier } from './tiers.
 export async function rebuild(db: Database, tier: Tier, buckets: number[]): Promise<void> {
   const tiers = [...new Set([tier, edgesOf(tier)])]
   const version = await nextVersion(db, tiers, within(BUCKET, tier, buckets))
-  // Each statement has a fixed cost, and the edges read far fewer rows, so they are sliced on their own.
-  for (const one of tiers) {
-    for (const slice of await slicesOf(db, one, buckets)) {
-      if (one !== tier && !tier.source) await emptyLeftSeries(db, tier, slice, version)
-      await fill(db, one, slice, version)
-    }
+  for (const slice of await slicesOf(db, tier, buckets)) {
+    for (const one of tiers) await fill(db, one, slice, version)
   }
   if (tier === HOURS) await markHours(db, buckets, version)
 }
@@ -45,18 +41,14 @@ async function fill(db: Database, tier: Tier, { buckets, services }: Slice, vers
     SELECT ${startOf(time, tier)} AS rebuilt, ${keys}, ${version}, ${tier.source ? combined : MEASURES_OF_ATTEMPTS}
     FROM ${rows(and([within(time, tier, buckets), services]))}
     GROUP BY rebuilt, ${keys}`)
-}
+  if (tier.source) return
 
-/**
- * A resent span can land in another series, when only one of its copies was folded. The series that it left gets an
- * empty row, which the other tiers then inherit.
- */
-async function emptyLeftSeries(db: Database, tier: Tier, { buckets, services }: Slice, version: number): Promise<void> {
-  const [table, keys] = [raw(tier.table), keysOf(tier)]
+  // A resent span can land in another series, when only one of its copies was folded. The series that it left gets
+  // an empty row, which the other tiers then inherit.
   await db.command(sql`
     INSERT INTO ${table} (bucket, ${keys}, version)
     SELECT bucket, ${keys}, ${version} FROM ${table}
-    WHERE ${and([within(BUCKET, tier, buckets), services])}
+    WHERE ${within(BUCKET, tier, buckets)}
     GROUP BY bucket, ${keys}
     HAVING max(version) < ${version}`)
 }
