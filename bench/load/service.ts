@@ -17,7 +17,7 @@ export interface Ingested {
 
 export interface MeasuredService extends SpawnedService {
   dataDir: string
-  /** Empty at first. */
+  /** Empty at first, unless `withService` was given its text. */
   configFile: string
   peakMib(): number
   /** Sends the bodies, and waits for the rollups to count `attempts` more. Gives the seconds until the last answer. */
@@ -30,10 +30,13 @@ export interface MeasuredService extends SpawnedService {
 const ALL = '/api/v1/rates?from=now-30d&to=now%2B1h&percentiles=false'
 
 /** Runs the work against `retrylens serve` with default settings, on scratch data. */
-export async function withService<Result>(work: (service: MeasuredService) => Promise<Result>): Promise<Result> {
+export async function withService<Result>(
+  work: (service: MeasuredService) => Promise<Result>,
+  config = '',
+): Promise<Result> {
   const dataDir = scratchDir()
   const configFile = join(dataDir, 'config.yaml')
-  writeFileSync(configFile, '')
+  writeFileSync(configFile, config)
   const service = await spawnService(['--data-dir', dataDir, '--config', configFile])
   const pid = service.child.pid as number
   const cpu = (): number => cpuSeconds(String(pid))

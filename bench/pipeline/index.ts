@@ -37,14 +37,19 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
 
   const { json, lookupMs: tenthLookupMs } = await measureTenth(spans / 10)
   const measured = await withPrepared({ ...dayOf(spans, 'sdk'), forBaseline: true }, (prepared) =>
-    withBaseline(prepared.blocks, (baseline) =>
-      withService(async (service) => {
+    withBaseline(prepared.blocks, async (baseline) => {
+      const unjudged = await withService(
+        (service) => service.ingest(bodiesIn(prepared.spools), spans),
+        'builtInRules: false',
+      )
+      return withService(async (service) => {
         const { spools, ids, makingMs } = prepared
         const ours = await service.ingest(bodiesIn(spools), spans)
         const live = { spansASecond: spans / ours.seconds / 2, seconds: quick ? 1 : 25, makingMs }
         return {
           baseline,
           ours,
+          unjudged,
           diskBytes: Number(await service.metrics(['retrylens_disk_used_bytes'])),
           rates: await timedInTurn(runs * 2, { ours: () => service.get(RATES_BY_SERVICE), baseline: baseline.rates }),
           lookup: await timedInTurn(ids.length - 1, {
@@ -56,10 +61,10 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
           incident: await timeIncident(service, runs),
           busyMib: service.peakMib(),
         }
-      }),
-    ),
+      })
+    }),
   )
-  const { baseline, ours, diskBytes, rates, lookup, reading, idle, busy, incident, busyMib } = measured
+  const { baseline, ours, unjudged, diskBytes, rates, lookup, reading, idle, busy, incident, busyMib } = measured
 
   const compared = (what: string, own: number, other: number, most: number): (string | number)[] => [
     what,
@@ -89,7 +94,11 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
       'Engine, disk and garbage collection (µs a span)',
       "Of the baseline's CPU",
     ],
-    [ingestRow('The SDK: protobuf with gzip', spans, ours), ingestRow("Other senders' JSON", spans / 10, json)],
+    [
+      ingestRow('The SDK: protobuf with gzip', spans, ours),
+      ingestRow('The same, with no alert rules', spans, unjudged),
+      ingestRow("Other senders' JSON", spans / 10, json),
+    ],
   )
   printTable(
     ['Against the baseline', 'Retrylens', 'Baseline', 'Ratio', 'At most'],

@@ -8,7 +8,7 @@ export async function run({ quick }: { quick: boolean }): Promise<void> {
   try {
     await startUp(upstream, quick)
     await bareRequests(upstream, quick)
-    await perRequest(upstream, quick)
+    if (quick || process.env.BENCH_LIBRARIES) await perRequest(upstream, quick)
   } finally {
     upstream.close()
   }
