@@ -3,9 +3,9 @@ import { expect, it } from 'vitest'
 import type { Link } from '../model/call-graph.ts'
 import { gridOf, TimeSeries } from '../model/time-series.ts'
 import { ActiveAlerts } from './active-alerts.ts'
-import { stepThrough } from './history.ts'
 import { byIncident } from './incident-grouping.ts'
 import { toRule } from './rules.ts'
+import { stepThrough } from './step-through.ts'
 
 const grid = gridOf(0, 60 * BUCKET_MS, BUCKET_MS)
 const slots = Array.from({ length: 60 }, (_, at) => at)

@@ -1,10 +1,11 @@
 import { afterAll, beforeAll, expect, test } from 'vitest'
-import { floorTo, HOUR_MS, MINUTE_MS } from '../model/time.ts'
+import { DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../model/time.ts'
 import { openTestStore, record } from '../store/test/open.ts'
 import { Evaluator } from './evaluator.ts'
-import { History, stepThrough } from './history.ts'
+import { History } from './history.ts'
 import { readNormalMinutes, readWindows } from './rule-inputs.ts'
 import { toRule } from './rules.ts'
+import { stepThrough } from './step-through.ts'
 
 const from = floorTo(Date.now() - 30 * HOUR_MS, HOUR_MS)
 const range = { from, to: from + 7 * HOUR_MS }
@@ -44,4 +45,26 @@ test.each([
     ['within', 'across', 'ending'].map((service) => `${service} resolved`),
   )
   expect(await replay(({ open }) => new History(store, rule, range).ofSuspects(open))).toEqual(expected)
+})
+
+test('an empty range has no snapshots', async () => {
+  const history = new History(store, toRule({ name: 'draft', signal: 'retry_rate' }), { from, to: from })
+  for (const snapshots of [history.ofSuspects([]), history.ofWorst([], 10)]) {
+    expect((await snapshots.next()).done).toBe(true)
+  }
+})
+
+test('a range is refused for the work that its suspects need, with a length that is taken', async () => {
+  const start = from - 5 * DAY_MS
+  const failures = Array.from({ length: 1000 * 72 }, (_, at) => ({
+    environment: 'flaky',
+    service: `s${at % 1000}`,
+    time: start + Math.floor(at / 1000) * HOUR_MS,
+    attempt: 2,
+  }))
+  await record(store, failures)
+  const rule = toRule({ name: 'draft', signal: 'retry_rate', environment: 'flaky' })
+  const first = (hours) => new History(store, rule, { from: start, to: start + hours * HOUR_MS }).ofSuspects([]).next()
+  await expect(first(72)).rejects.toThrow('1000 series that pass the threshold in it. Choose at most 2d7h')
+  expect((await first(55)).done).toBe(false)
 })

@@ -4,13 +4,13 @@ import { InvalidInputError } from '../model/errors.ts'
 import type { Range } from '../model/range.ts'
 import type { Series } from '../model/series.ts'
 import { ceilTo, DAY_MS, floorTo, HOUR_MS, MINUTE_MS, stringifyDuration } from '../model/time.ts'
-import { type Grid, gridOf, type TimeSeries } from '../model/time-series.ts'
+import { type Grid, gridOf } from '../model/time-series.ts'
 import type { Store } from '../store/index.ts'
 import { namedCondition } from '../store/series.ts'
 import type { Snapshot } from './evaluator.ts'
-import { normalBefore } from './normal.ts'
-import { reachOf, readForRules, readNearest, readNormalMinutes, readSuspects, readWindows } from './rule-inputs.ts'
+import { reachOf, readNearest, readNormalMinutes, readSuspects, readWindows } from './rule-inputs.ts'
 import type { Rule } from './rules.ts'
+import { stepThrough } from './step-through.ts'
 
 const MAX_HISTORY_MS = 31 * DAY_MS
 /** Series times 10-second steps: in all, and in memory at once. */
@@ -38,13 +38,21 @@ export class History {
   async *ofSuspects(open: Iterable<Series>): AsyncGenerator<Snapshot> {
     const { from, to } = this.#range
     const reachMs = reachOf([this.#rule])
-    await this.#checkLength()
+    // Each end may have been widened to a whole bucket.
+    if (to - from > MAX_HISTORY_MS + 2 * BUCKET_MS) {
+      throw new InvalidInputError(`The range is too long. Choose at most ${stringifyDuration(MAX_HISTORY_MS)}.`, 'from')
+    }
     const suspects = await readSuspects(this.#store, this.#rule, gridOf(from - reachMs, to, SIGHTING_MS))
+    const work: { part: Range; due: Series[] }[] = []
+    let readings = 0
     for (const part of this.#parts(suspects.length)) {
       const { first, end } = gridOf(part.from - reachMs, part.to, SIGHTING_MS)
       const due = suspects.filter(({ slots }) => slots.some((slot) => slot >= first && slot < end))
-      yield* this.#snapshots(part, [...due.map(({ series }) => series), ...open])
+      readings += (due.length * (part.to - part.from)) / BUCKET_MS
+      if (readings > MAX_READINGS) throw tooManySuspects(suspects.length)
+      work.push({ part, due: due.map(({ series }) => series) })
     }
+    for (const { part, due } of work) yield* this.#snapshots(part, [...due, ...open])
   }
 
   /** Snapshots of these series, and of as many more that come nearest to a breach. */
@@ -56,18 +64,6 @@ export class History {
   #coarseGrid(): Grid {
     const { from, to } = this.#range
     return gridOf(from, to, to - from > DAY_MS / 4 ? HOUR_MS : 10 * MINUTE_MS)
-  }
-
-  async #checkLength(): Promise<void> {
-    const all = await readForRules(this.#store, [this.#rule], () => ({
-      grid: this.#coarseGrid(),
-      columns: ['attempts'],
-    }))
-    const longestMs = Math.min(MAX_HISTORY_MS, floorTo((MAX_READINGS / all.length) * BUCKET_MS, HOUR_MS))
-    // Each end may have been widened to a whole bucket.
-    if (all.length === 0 || this.#range.to - this.#range.from <= longestMs + 2 * BUCKET_MS) return
-    const advice = `Choose at most ${stringifyDuration(longestMs)}, or give the rule a filter.`
-    throw new InvalidInputError(`The range is too long for ${all.length} series. ${advice}`, 'from')
   }
 
   /** The range in parts of which this many series fit in memory. */
@@ -92,22 +88,11 @@ export class History {
   }
 }
 
-/** Looks up a series' normal in its figures by minute. */
-export function normalsFrom(minutes: readonly TimeSeries[]): Snapshot['normalOf'] {
-  const byKey = new Map(minutes.map((figures) => [figures.key, figures]))
-  return ({ key }, windowStart) => {
-    const own = byKey.get(key)
-    return own && normalBefore(own, windowStart)
-  }
-}
-
-/** `minutes` must reach back as far as the normals do. They may be the same as `figures`. */
-export function* stepThrough(
-  figures: readonly TimeSeries[],
-  minutes: readonly TimeSeries[],
-  from: number,
-  to: number,
-): Generator<Snapshot> {
-  const normalOf = normalsFrom(minutes)
-  for (let now = from + BUCKET_MS; now <= to; now += BUCKET_MS) yield { now, figures, lateMs: 0, normalOf }
+function tooManySuspects(count: number): InvalidInputError {
+  const longest = stringifyDuration(floorTo((MAX_READINGS / count) * BUCKET_MS, HOUR_MS) || MINUTE_MS)
+  const advice = `Choose at most ${longest}, or give the rule a filter.`
+  return new InvalidInputError(
+    `The range is too long for the ${count} series that pass the threshold in it. ${advice}`,
+    'from',
+  )
 }

@@ -6,11 +6,11 @@ import { ceilTo, floorTo, HOUR_MS, MINUTE_MS } from '../model/time.ts'
 import type { Store } from '../store/index.ts'
 import { ActiveAlerts } from './active-alerts.ts'
 import type { Details } from './details.ts'
-import { stepThrough } from './history.ts'
 import { endAsPast, LATE_MS, worseValue } from './lifecycle.ts'
 import { type AlertRecord, isFiring } from './record.ts'
 import { reachOf, readNormalMinutes, readWindows } from './rule-inputs.ts'
 import type { Rule } from './rules.ts'
+import { stepThrough } from './step-through.ts'
 
 const CHUNK_MS = 20 * MINUTE_MS
 /** Alerts on one series that are no further apart than this are about one outage. */

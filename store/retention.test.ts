@@ -5,8 +5,10 @@ import { exportChunk, importChunk } from './backup/transfer.ts'
 import { healWatermarks } from './clock/heal.ts'
 import { readParts } from './disk.ts'
 import { readReach } from './reach.ts'
+import { readFigures } from './read/figures.ts'
 import { Expiry } from './retention.ts'
 import { DEFAULT_RETENTION } from './retention-periods.ts'
+import { readCoverage } from './rollup/plan.ts'
 import { sql } from './sql.ts'
 import { blockOf, openTestStore, record } from './test/open.ts'
 import { advanceWatermark, readWatermarks } from './watermarks.ts'
@@ -27,6 +29,7 @@ const sweep = (retention) => new Expiry({ ...store, retention: { ...DEFAULT_RETE
 test('attempts go after 30 days and rollups after 13 months', async () => {
   await record(store, daysAgo(0, 29, 32, 390, 440))
   await sweep()
+  await sweep()
   expect([await stored(), await stored(sql`attempt_index`), await stored(sql`rollup_10s`)]).toEqual([2, 2, 2])
   expect(await counted()).toBe(4)
   expect(await readReach(store.reads, DEFAULT_RETENTION)).toEqual({
@@ -35,6 +38,14 @@ test('attempts go after 30 days and rollups after 13 months', async () => {
   })
   const old = await store.figures({ from: now - 33 * DAY_MS, to: now - 32 * DAY_MS + 1, stepMs: 10_000 })
   expect(old).toMatchObject({ stepMs: 60_000, rows: [{ attempts: 1 }] })
+})
+
+test('a read that was planned just before a sweep still counts the day that expires', async () => {
+  await record(store, daysAgo(32))
+  const planned = await readCoverage(store.reads)
+  await sweep()
+  const query = { from: now - 33 * DAY_MS, to: now, stepMs: HOUR_MS / 2 }
+  expect((await readFigures(store.reads, planned, query)).rows).toMatchObject([{ attempts: 1 }])
 })
 
 test('a sign-out is remembered until its cookie runs out', async () => {

@@ -68,7 +68,11 @@ export class Expiry {
         AND partition < ${new Date(Math.max(0, keptFrom)).toISOString().slice(0, 10)}`)
     const ends = expired.map(({ partition }) => endOfPartition(name, Date.parse(partition)))
     const reached = Math.min(keptFrom, Math.max(...ends))
-    if (reached > current) await this.#advance(name, reached)
+    if (reached > current) {
+      await this.#advance(name, reached)
+      // For some seconds, readers still choose these tables over the minutes. So the next sweep deletes.
+      if (name === 'tenSeconds') return
+    }
     for (const { table, partition } of expired) {
       await this.#db.command(sql`${alterHolder(table, this.#cluster)} DROP PARTITION ${partition}`)
     }

@@ -36,6 +36,7 @@ export function startUpkeep(store: Store, onError: (error: unknown) => void): Re
       await expiry.sweep(clock.bounds().from, clock.likely())
     }
     if (caughtUp === false) return 0
-    return Math.max(PAUSE_MS.least, Math.min(PAUSE_MS.most, busyMs * PAUSE_MS.perBusyMs, LONGEST_WAIT_MS - 2 * busyMs))
+    const spareMs = LONGEST_WAIT_MS - busyMs - (performance.now() - began)
+    return Math.max(PAUSE_MS.least, Math.min(PAUSE_MS.most, busyMs * PAUSE_MS.perBusyMs, spareMs))
   }, onError)
 }

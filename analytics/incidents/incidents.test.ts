@@ -184,17 +184,16 @@ it('backtests the same across the chunks of a long range', async () => {
     from: start,
     to: start + 1,
   }))
-  // With this many series a chunk is 134 minutes, so one ends in the middle of the outage.
+  // A part of the range is three hours, so one ends in the middle of the outage.
   await rig.record(...many, { environment: 'many', from: start, to: start + 4 * MINUTE, failing: 10, perSecond: 1 })
   const rule = { signal: 'error_rate', environment: 'many' }
   const alertsFrom = async (from: number) =>
     (await rig.request('POST', 'rules/backtest', { rule, from, to: start + 30 * MINUTE })).body.alerts
   expect(await alertsFrom(start)).toMatchObject([{ resolution: 'no_data' }])
-  expect(await alertsFrom(start - 132 * MINUTE)).toEqual(await alertsFrom(start))
-  const refusal = await rig.request('POST', 'rules/backtest', { rule, from: 'now-20d' })
-  expect(refusal).toMatchObject({ status: 400, body: { detail: expect.stringContaining('Choose at most 4d') } })
-  const longest = { rule: { ...rule, service: 's0' }, from: 'now-31d' }
-  expect((await rig.request('POST', 'rules/backtest', longest)).status).toBe(200)
+  expect(await alertsFrom(start - 178 * MINUTE)).toEqual(await alertsFrom(start))
+  const refusal = await rig.request('POST', 'rules/backtest', { rule, from: 'now-32d' })
+  expect(refusal).toMatchObject({ status: 400, body: { detail: expect.stringContaining('Choose at most 31d') } })
+  expect((await rig.request('POST', 'rules/backtest', { rule, from: 'now-31d' })).status).toBe(200)
 })
 
 describe('a timeline', () => {

@@ -6,6 +6,7 @@ import { exportChunk, importChunk } from '../../store/backup/transfer.ts'
 import { mendShards } from '../../store/cluster/mend.ts'
 import { openStore, type Store, type StoreOptions } from '../../store/index.ts'
 import { hasAttemptsBefore } from '../../store/read/contents.ts'
+import { advanceShortcuts } from '../../store/rollup/shortcuts.ts'
 import { checkCompatible, loadMigrations } from '../../store/schema/migrate.ts'
 import { ATTEMPT_TABLES } from '../../store/span-tables.ts'
 import { getBytes, getJson } from '../client/api.ts'
@@ -39,6 +40,8 @@ export async function restore(folder: string, options: StoreOptions, progress: P
 
   await withStore(options, async (store) => {
     await mendShards(store.upkeep, store.cluster)
+    // In an empty store this marks the shortcuts as whole, so that the service does not build them all again.
+    await advanceShortcuts(store.upkeep)
     // The backup's watermarks would expire older attempts that this store has of its own.
     const hasOlder = await hasAttemptsBefore(store.upkeep, oldest)
     let doneRows = 0

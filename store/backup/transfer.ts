@@ -2,9 +2,11 @@ import type { Range } from '../../model/range.ts'
 import { COMBINED_COLUMNS, combineShards } from '../cluster/combine.ts'
 import type { Store } from '../index.ts'
 import { rebuildShortcuts } from '../rollup/rebuild.ts'
+import { BUCKET, timeWithin } from '../rollup/source.ts'
 import { tierNamed } from '../rollup/tiers.ts'
-import { raw, second, sql, startsWithin } from '../sql.ts'
-import { prepareInsert } from '../write/insert.ts'
+import { FOLDED_SUCCESSES } from '../span-tables.ts'
+import { raw, sql } from '../sql.ts'
+import { insertFoldedSuccesses, prepareInsert } from '../write/insert.ts'
 import { type Chunk, shareOf, timeColumn } from './plan.ts'
 
 /** Far above a planned chunk: it only stops a request for everything at once from filling the memory. */
@@ -17,10 +19,7 @@ export function exportChunk(
 ): Promise<Buffer> {
   const time = timeColumn(table)
   let where = shares === undefined ? sql`1` : sql`${shareOf(shares)} = ${share}`
-  if (time !== undefined && from !== undefined && to !== undefined) {
-    where =
-      time === 'start_time' ? startsWithin({ from, to }) : sql`bucket >= ${second(from)} AND bucket < ${second(to)}`
-  }
+  if (time !== undefined && from !== undefined && to !== undefined) where = timeWithin(raw(time), { from, to })
   return reads.selectNative(sql`
     SELECT * FROM ${raw(table)} FINAL WHERE ${where} SETTINGS max_result_rows = 0, max_result_bytes = ${MAX_CHUNK_BYTES}`)
 }
@@ -28,20 +27,22 @@ export function exportChunk(
 /** Every table keeps one row per key, so loading a chunk again changes nothing. */
 export async function importChunk(store: Store, { table, from, to }: Chunk, blocks: Buffer): Promise<void> {
   if (blocks.length === 0) return
+  if (from === undefined || to === undefined) return store.upkeep.insertNative(table, [blocks])
   const tier = tierNamed(table)
-  if (tier) await importRollups(store, table, blocks)
-  else if (table === 'attempts') await (await prepareInsert(store.upkeep))([blocks])
-  else await store.upkeep.insertNative(table, [blocks])
-  if (from === undefined || to === undefined) return
-  if (tier) return rebuildShortcuts(store.upkeep, tier, await bucketsIn(store, table, { from, to }))
+  if (tier) {
+    await importRollups(store, table, blocks)
+    return rebuildShortcuts(store.upkeep, tier, await bucketsIn(store, table, { from, to }))
+  }
+  if (table === FOLDED_SUCCESSES) await insertFoldedSuccesses(store.upkeep, blocks, { from, to })
+  else await (await prepareInsert(store.upkeep))([blocks])
   await store.writer.markStored(from, to)
   await store.rollups.catchUp()
 }
 
-async function bucketsIn({ upkeep }: Store, table: string, { from, to }: Range): Promise<number[]> {
+async function bucketsIn({ upkeep }: Store, table: string, range: Range): Promise<number[]> {
   const rows = await upkeep.query<{ start: number }>(sql`
     SELECT DISTINCT toUInt32(bucket) * 1000 AS start FROM ${raw(table)}
-    WHERE bucket >= ${second(from)} AND bucket < ${second(to)} ORDER BY start`)
+    WHERE ${timeWithin(BUCKET, range)} ORDER BY start`)
   return rows.map(({ start }) => start)
 }
 

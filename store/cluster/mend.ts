@@ -1,5 +1,6 @@
 import type { Database } from '../database.ts'
 import { deleteRows } from '../deletion.ts'
+import { BUCKET, timeWithin } from '../rollup/source.ts'
 import { TIERS } from '../rollup/tiers.ts'
 import { readRuns } from '../runs.ts'
 import { raw, second, sql } from '../sql.ts'
@@ -32,7 +33,7 @@ async function mendTable(db: Database, cluster: string, table: string): Promise<
   for (const { first, last, next } of partitions) {
     const inPartition = sql`bucket BETWEEN ${second(first)} AND ${second(last)}`
     for (const { from, to } of await readRuns(db, table, sql`bucket`, inPartition)) {
-      const rows = sql`${raw(table)} FINAL WHERE bucket >= ${second(from)} AND bucket < ${second(to)}`
+      const rows = sql`${raw(table)} FINAL WHERE ${timeWithin(BUCKET, { from, to })}`
       await db.command(sql`INSERT INTO ${raw(table)} (${COMBINED_COLUMNS}) ${combineShards(rows, sql`${next}`)}`)
     }
     await deleteRows(db, cluster, table, sql`${inPartition} AND version < ${next}`)

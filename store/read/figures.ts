@@ -7,7 +7,7 @@ import { ceilTo, DAY_MS, floorTo, HOUR_MS, MINUTE_MS } from '../../model/time.ts
 import type { Database } from '../database.ts'
 import { teamSql } from '../patterns.ts'
 import { MEASURES } from '../rollup/measures.ts'
-import type { Coverage } from '../rollup/plan.ts'
+import { type Coverage, finestAt } from '../rollup/plan.ts'
 import { attemptCondition, seriesCondition } from '../series.ts'
 import { attemptRows } from '../span-tables.ts'
 import { join, raw, type Sql, sql, startsWithin } from '../sql.ts'
@@ -93,7 +93,7 @@ export async function readFigures(db: Database, coverage: Coverage, query: Figur
 /** The range in whole buckets. Edges are as fine as the data that is left there, and coarser on long ranges. */
 export function widen(query: FiguresQuery, coverage: Coverage): Omit<Figures, 'rows' | 'total'> {
   const firstStep = floorTo(query.from, ceilTo(query.stepMs ?? BUCKET_MS, BUCKET_MS))
-  const finest = firstStep < coverage.finestFrom ? MINUTE_MS : BUCKET_MS
+  const finest = finestAt(coverage, firstStep)
   const length = query.to - query.from
   const stepMs = query.stepMs === undefined ? undefined : ceilTo(query.stepMs, finest)
   const unit = stepMs ?? (length > 2 * DAY_MS ? HOUR_MS : length > 6 * HOUR_MS ? MINUTE_MS : finest)

@@ -1,7 +1,6 @@
-import { BUCKET_MS } from '@retrylens/sdk/attributes'
 import type { Range } from '../../model/range.ts'
 import { edgeOf, type Series, type SeriesFilter } from '../../model/series.ts'
-import { ceilTo, floorTo, HOUR_MS, MINUTE_MS } from '../../model/time.ts'
+import { ceilTo, floorTo } from '../../model/time.ts'
 import type { Store } from '../index.ts'
 import { EDGE_COLUMNS, seriesCondition } from '../series.ts'
 import { raw, type Sql, sql } from '../sql.ts'
@@ -49,22 +48,4 @@ export async function readTroubledEdges(store: Store, query: TroubleQuery): Prom
       GROUP BY ${EDGE_COLUMNS} HAVING notEmpty(steps_failing) OR notEmpty(steps_refused))
     ORDER BY score DESC, ${EDGE_COLUMNS} LIMIT ${limit}`)
   return rows.map((row) => ({ edge: edgeOf(row), score: row.score }))
-}
-
-/** Figures for all series together cost a row for each edge and minute, or for each edge and hour. */
-const MAX_MINUTE_ROWS = 4_000_000
-
-/** The shortest step in which the range's figures are still kept. */
-export async function finestStep(store: Store, { from }: Range): Promise<number> {
-  return from < (await store.coverage()).finestFrom ? MINUTE_MS : BUCKET_MS
-}
-
-/** The same, or an hour where a long range has too many edges to be added up minute by minute. */
-export async function finestTotalStep(store: Store, range: Range, filter: SeriesFilter): Promise<number> {
-  if (range.to - range.from <= 6 * HOUR_MS) return finestStep(store, range)
-  const hours = { from: ceilTo(range.from, HOUR_MS), to: floorTo(range.to, HOUR_MS) }
-  const query = { range: hours, stepMs: HOUR_MS, operations: false, where: seriesCondition(filter) }
-  const [found] = await store.reads.query<{ rows: number }>(sql`
-    SELECT sum(least(attempts, 60)) AS rows FROM ${rollupRows(await store.coverage(), query)}`)
-  return (found?.rows ?? 0) > MAX_MINUTE_ROWS ? HOUR_MS : finestStep(store, range)
 }

@@ -4,7 +4,17 @@ import type { Database } from '../database.ts'
 import { raw, sql } from '../sql.ts'
 import { readWatermarks } from '../watermarks.ts'
 import { readFilledFrom } from './shortcuts.ts'
-import { CLOSING_DELAY_MS, DAYS, HOURS, hasHistograms, MARKED_TIERS, TIERS, type Tier } from './tiers.ts'
+import {
+  CLOSING_DELAY_MS,
+  DAYS,
+  HOURS,
+  hasHistograms,
+  MARKED_TIERS,
+  MINUTES,
+  TEN_SECONDS,
+  TIERS,
+  type Tier,
+} from './tiers.ts'
 
 export interface Coverage {
   /** From when figures are kept in 10-second buckets. */
@@ -13,13 +23,18 @@ export interface Coverage {
   of(tier: Tier): Range
 }
 
-/** An answer stays safe to use later: a tier's end only lags, and finer tiers fill in beyond it. */
+/** An answer stays safe until the next sweep: a tier's end only lags, and finer tiers fill in beyond it. */
 export async function readCoverage(db: Database): Promise<Coverage> {
   const [ends, { tenSeconds }, filledFrom] = await Promise.all([readEnds(db), readWatermarks(db), readFilledFrom(db)])
   return {
     finestFrom: tenSeconds,
     of: (tier) => ({ from: filledFrom(tier), to: ends.get(tier.ms) ?? Number.POSITIVE_INFINITY }),
   }
+}
+
+/** The length of the shortest bucket that is still kept of a time. */
+export function finestAt({ finestFrom }: Coverage, time: number): number {
+  return (time < finestFrom ? MINUTES : TEN_SECONDS).ms
 }
 
 /** By the length of a bucket, the time before which no rebuild is owed. */

@@ -2,6 +2,7 @@ import { distinct } from '../../model/lists.ts'
 import { floorTo } from '../../model/time.ts'
 import type { Database } from '../database.ts'
 import { and, join, raw, type Sql, sql } from '../sql.ts'
+import { readWatermarks } from '../watermarks.ts'
 import { MEASURE_COLUMNS, MEASURES_COMBINED, MEASURES_OF_ATTEMPTS, MEASURES_WITHOUT_HISTOGRAMS } from './measures.ts'
 import { type Slice, slicesOf } from './slices.ts'
 import { BUCKET, keysOf, sourceOf, startOf, within } from './source.ts'
@@ -21,7 +22,9 @@ export async function rebuild(db: Database, tier: Tier, buckets: number[]): Prom
 export async function rebuildShortcuts(db: Database, tier: Tier, buckets: number[]): Promise<void> {
   await rebuild(db, edgesOf(tier), buckets)
   if (tier === FIVE_MINUTES.source) {
-    await rebuild(db, FIVE_MINUTES, distinct(buckets.map((bucket) => floorTo(bucket, FIVE_MINUTES.ms))))
+    const keptFrom = (await readWatermarks(db))[FIVE_MINUTES.expiry]
+    const kept = distinct(buckets.map((bucket) => floorTo(bucket, FIVE_MINUTES.ms))).filter((at) => at >= keptFrom)
+    if (kept.length > 0) await rebuild(db, FIVE_MINUTES, kept)
   }
   if (tier === HOURS) await markHours(db, buckets, await nextVersion(db, [tier], within(BUCKET, tier, buckets)))
 }

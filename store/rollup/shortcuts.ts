@@ -5,10 +5,12 @@ import { State } from '../state.ts'
 import { readWatermarks } from '../watermarks.ts'
 import { rebuild } from './rebuild.ts'
 import { ROWS_AT_ONCE } from './slices.ts'
-import { CLOSING_DELAY_MS, DAYS, SHORTCUT_TIERS, type Tier } from './tiers.ts'
+import { CLOSING_DELAY_MS, DAYS, edgesOf, SHORTCUT_TIERS, type Tier } from './tiers.ts'
 
 /** By table, the time from which it has every bucket of its source. A table that is not named has not been begun. */
 const filled = new State<Record<string, number>>('shortcutsFrom')
+/** The edges of a shortcut are built with it. */
+const FILLED_TIERS = SHORTCUT_TIERS.filter(({ source }) => !SHORTCUT_TIERS.includes(source as Tier))
 
 /** From when each tier is whole, in epoch ms. A store that an older version wrote has its shortcuts filled later. */
 export async function readFilledFrom(db: Database): Promise<(tier: Tier) => number> {
@@ -19,7 +21,7 @@ export async function readFilledFrom(db: Database): Promise<(tier: Tier) => numb
 
 /**
  * Does one short piece of the work that can wait, since readers use other tiers meanwhile. True if none was left.
- * Only the process that builds the rollups may call it: once a table is begun, each rebuild must keep it up.
+ * Once a table is begun, each rebuild must keep it up, so no process of an older version may be running.
  */
 export async function advanceShortcuts(db: Database): Promise<boolean> {
   return !((await rebuildOwedDay(db)) || (await fillBackwards(db)))
@@ -46,11 +48,14 @@ async function rebuildOwedDay(db: Database): Promise<boolean> {
 async function fillBackwards(db: Database): Promise<boolean> {
   const before = (await filled.read(db)) ?? {}
   const from = { ...before }
+  const now = Date.now()
+  const bucketsFilled = ({ table, ms }: Tier): number => (now - (from[table] ?? now)) / ms
   let found = false
-  for (const tier of SHORTCUT_TIERS) {
+  // Each tier serves ranges of a few hundred of its buckets, so the tiers take turns by that measure.
+  for (const tier of FILLED_TIERS.toSorted((a, b) => bucketsFilled(a) - bucketsFilled(b))) {
     if (from[tier.table] === 0) continue
     const buckets = await newestBuckets(db, tier, from[tier.table])
-    from[tier.table] = buckets[0] ?? 0
+    for (const { table } of [tier, edgesOf(tier)]) from[table] = buckets[0] ?? 0
     found = buckets.length > 0
     if (!found) continue
     await rebuild(db, tier, buckets)

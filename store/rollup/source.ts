@@ -29,7 +29,9 @@ export function keysOf({ byEdge }: Tier): Sql {
 }
 
 export function timeWithin(time: Sql, { from, to }: Range): Sql {
-  return time === START_TIME ? startsWithin({ from, to }) : sql`${time} >= ${second(from)} AND ${time} < ${second(to)}`
+  return time.text === START_TIME.text
+    ? startsWithin({ from, to })
+    : sql`(${time} >= ${second(from)} AND ${time} < ${second(to)})`
 }
 
 export function startOf(time: Sql, tier: Tier): Sql {

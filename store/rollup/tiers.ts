@@ -28,10 +28,8 @@ export const TIERS: Tier[] = [...MARKED_TIERS, DAYS].flatMap((tier) => [
   { ...tier, table: tier.table.replace('rollup', 'edges'), source: tier, byEdge: true },
 ])
 
-/** Those that only make reading quicker, and are in no backup. Each comes after its source, and else the coarsest first. */
-export const SHORTCUT_TIERS = [DAYS, HOURS, FIVE_MINUTES, MINUTES, TEN_SECONDS].flatMap((tier) =>
-  tier === DAYS || tier === FIVE_MINUTES ? [tier, edgesOf(tier)] : [edgesOf(tier)],
-)
+/** Those that only make reading quicker, and are in no backup. */
+export const SHORTCUT_TIERS = TIERS.filter((tier) => tier.byEdge || tier === FIVE_MINUTES || tier === DAYS)
 
 export function edgesOf(tier: Tier): Tier {
   return TIERS.find(({ source, byEdge }) => byEdge && source === tier) ?? tier

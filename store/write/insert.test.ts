@@ -1,6 +1,8 @@
 import fc from 'fast-check'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { DAY_MS, floorTo, HOUR_MS } from '../../model/time.ts'
+import { exportChunk, importChunk } from '../backup/transfer.ts'
+import { deleteRows } from '../deletion.ts'
 import { loadMigrations } from '../schema/migrate.ts'
 import { raw, sql } from '../sql.ts'
 import { blockOf, makeAttempt, openTestStore, record, rollUp } from '../test/open.ts'
@@ -56,6 +58,20 @@ test('a summary that format 5 stored counts once when it is sent again after the
   await rollUp(store)
   expect((await figuresOf({ service: 'old' })).attempts).toBe(34)
   expect([await rowsIn('attempts', 'old'), await rowsIn('folded_successes', 'old')]).toEqual([1, 1])
+})
+
+test('that summary also counts once when it comes back in the backup of a store that has compacted it', async () => {
+  const chunk = { table: 'folded_successes', from: time, to: time + HOUR_MS }
+  const [shared, other] = [7, 100].map((folded) => blockOf([{ service: 'moved', time: time + 1500, folded }]))
+  await deleteRows(store.upkeep, store.cluster, 'store_state', sql`id = 'foldedSuccessesFrom'`)
+  await new AttemptWriter(store.upkeep).write([shared, other])
+  const backup = await exportChunk(store, chunk)
+  await deleteRows(store.upkeep, store.cluster, chunk.table, sql`service = 'moved'`)
+
+  await store.upkeep.insertNative('attempts', [shared.rows])
+  await importChunk(store, chunk, backup)
+  await rollUp(store)
+  expect((await figuresOf({ service: 'moved' })).attempts).toBe(107)
 })
 
 test('both tables of spans have the same columns', async () => {
