@@ -10,7 +10,10 @@ export type Verdict = Omit<Draft, keyof OperationSeries | 'library' | 'inferred'
 
 /** A kind of finding that can be told from one series' resends. See resends.ts for the columns that it may measure. */
 export interface Check<Measured> {
-  /** A series can have this finding only if at least `least` of its resends meet the condition. */
+  /**
+   * A series can have this finding only if it has `least` resends, and as many attempts that meet the condition. Beside
+   * an attempt's columns it may use `chosen`: the wait before it, planned or else reported, or -1.
+   */
   sign: { where: Sql; least: number }
   measures: Record<keyof Measured, Sql>
   judge(measured: Measured, libraries: readonly LibraryInUse[]): Verdict | undefined

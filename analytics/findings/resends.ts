@@ -1,10 +1,11 @@
 import type { OperationSeries } from '../../model/series.ts'
 import type { Database } from '../../store/database.ts'
-import { type Calls, FAILED_OR_RETRY, SERIES_HASH, type SeriesCounts } from '../../store/read/calls.ts'
+import { type Calls, FAILED_OR_RETRY, SERIES_HASH } from '../../store/read/calls.ts'
 import { SERIES_COLUMNS } from '../../store/series.ts'
-import { join, or, raw, type Sql, sql } from '../../store/sql.ts'
+import { join, raw, type Sql, sql } from '../../store/sql.ts'
 import { LIBRARIES_IN_USE, type LibraryInUse } from './advice/advise.ts'
-import { type Check, cameEarly, type Draft, resendsWhere, seriesOf } from './check.ts'
+import { type Check, cameEarly, type Draft, seriesOf } from './check.ts'
+import { readSuspects, type Suspects } from './suspects.ts'
 
 type Row = OperationSeries & { library: string; anyInferred: number; libraries: LibraryInUse[] } & Record<
     string,
@@ -13,13 +14,9 @@ type Row = OperationSeries & { library: string; anyInferred: number; libraries: 
 
 /** Past this many attempts at one steady pace, an inferred call that has not succeeded is more likely a poll. */
 const POLL_FROM = 8
-/** In a fleet-wide storm, one query over all series would run past the store's limit on time. */
-const CALLS_PER_QUERY = 400_000
-/** The measures of a series take some 20 KiB. Past this many, only those with the sign of a finding are measured. */
-const SERIES_PER_QUERY = 1500
 
 /**
- * Runs all the checks together over the resends of each series and library. A resend is an attempt together with
+ * Runs the checks together over the resends of each series and library. A resend is an attempt together with
  * the one before it. Its columns:
  *
  * - `amount`: 1, or the count of a summary of retried attempts. A summary has `call` 0, and no waits
@@ -32,29 +29,28 @@ const SERIES_PER_QUERY = 1500
  * - `folded_recoveries`: on a summary, the series' successful retries that also arrived as summaries
  */
 export async function checkResends(db: Database, read: Calls, checks: readonly Check<never>[]): Promise<Draft[]> {
+  const drafts: Draft[][] = []
+  for (const suspects of await readSuspects(db, read, checks)) drafts.push(await checkSuspects(db, read, suspects))
+  return drafts.flat()
+}
+
+async function checkSuspects(db: Database, read: Calls, { hashes, checks }: Suspects): Promise<Draft[]> {
   const columns = checks.flatMap((check, index) =>
     Object.entries<Sql>(check.measures).map(([name, measure]) => sql`${measure} AS ${raw(`m${index}_${name}`)}`),
   )
-  const signs = checks.map(({ sign }) => sql`${resendsWhere(sign.where)} >= ${sign.least}`)
-  let suspects = read.series
-  if (suspects.length > SERIES_PER_QUERY) {
-    const signed = await inParts<{ hash: number }>(
-      db,
-      read,
-      intoParts(suspects, Number.POSITIVE_INFINITY),
-      (resends) => sql`SELECT ${SERIES_HASH} AS hash FROM ${resends} GROUP BY hash HAVING ${or(signs)}`,
-    )
-    const hashes = new Set(signed.map(({ hash }) => hash))
-    suspects = suspects.filter(({ hash }) => hashes.has(hash))
-  }
-  const rows = await inParts<Row>(
-    db,
-    read,
-    intoParts(suspects, SERIES_PER_QUERY),
-    (resends) => sql`
-      SELECT ${SERIES_COLUMNS}, library, max(inferred) AS anyInferred, ${LIBRARIES_IN_USE} AS libraries, ${join(columns)}
-      FROM ${resends} GROUP BY ${SERIES_COLUMNS}, library`,
-  )
+  const theirs = (relation: Sql): Sql =>
+    hashes.length === read.series.length
+      ? relation
+      : sql`(SELECT * FROM ${relation} WHERE ${SERIES_HASH} IN (SELECT arrayJoin(${hashes})))`
+  const hasFolded = read.series.some(({ foldedRetries }) => foldedRetries > 0)
+  const resends = [
+    recordedResends(theirs(read.calls)),
+    ...(hasFolded ? [foldedResends(theirs(read.callAttempts))] : []),
+  ]
+  // As a view, the relation is not analysed anew for each mention of a column, which would take most of a second.
+  const rows = await db.query<Row>(sql`
+    SELECT ${SERIES_COLUMNS}, library, max(inferred) AS anyInferred, ${LIBRARIES_IN_USE} AS libraries, ${join(columns)}
+    FROM view(${join(resends, ' UNION ALL ')}) GROUP BY ${SERIES_COLUMNS}, library`)
 
   return rows.flatMap((row) =>
     checks.flatMap((check, index) => {
@@ -63,44 +59,6 @@ export async function checkResends(db: Database, read: Calls, checks: readonly C
       return verdict ? [{ ...seriesOf(row), library: row.library, inferred: row.anyInferred > 0, ...verdict }] : []
     }),
   )
-}
-
-/** The hashes of the series, in parts that one query can take. */
-function intoParts(series: readonly SeriesCounts[], mostSeries: number): number[][] {
-  const parts: number[][] = []
-  let calls = 0
-  for (const { hash, callsWithFailure, oneIn } of series) {
-    const last = parts.at(-1)
-    const fits = last && last.length < mostSeries && calls + callsWithFailure / oneIn <= CALLS_PER_QUERY
-    if (fits) last.push(hash)
-    else parts.push([hash])
-    calls = (fits ? calls : 0) + callsWithFailure / oneIn
-  }
-  return parts
-}
-
-/** Runs a query over the resends of each part's series. */
-async function inParts<Found>(
-  db: Database,
-  read: Calls,
-  parts: number[][],
-  query: (resends: Sql) => Sql,
-): Promise<Found[]> {
-  const hasFolded = read.series.some(({ foldedRetries }) => foldedRetries > 0)
-  const found: Found[][] = []
-  for (const part of parts) {
-    const inPart = (relation: Sql): Sql =>
-      part.length === read.series.length
-        ? relation
-        : sql`(SELECT * FROM ${relation} WHERE ${SERIES_HASH} IN (SELECT arrayJoin(${part})))`
-    const resends = [
-      recordedResends(inPart(read.calls)),
-      ...(hasFolded ? [foldedResends(inPart(read.callAttempts))] : []),
-    ]
-    // As a view, the relation is not analysed anew for each mention of a column, which would take most of a second.
-    found.push(await db.query<Found>(query(sql`view(${join(resends, ' UNION ALL ')})`)))
-  }
-  return found.flat()
 }
 
 function recordedResends(calls: Sql): Sql {

@@ -5,6 +5,7 @@ import { type AttemptFilter, matchesSeries, type OperationSeries, seriesKey } fr
 import { stableId } from '../../model/stable-id.ts'
 import type { DependencyHosts } from '../../model/teams.ts'
 import type { Store } from '../../store/index.ts'
+import { countAttempts } from '../../store/read/attempt-count.ts'
 import { type Calls, readCalls } from '../../store/read/calls.ts'
 import type { Check, Draft } from './check.ts'
 import { futileAttempts } from './checks/futile-attempts.ts'
@@ -38,7 +39,10 @@ export type Review = Omit<FindingsResponse, 'from' | 'to'>
 export async function review(store: Store, query: ReviewQuery, mutes: readonly Mute[] = []): Promise<Review> {
   const { from, to, series: filters, dependencies = [], callLimit } = query
   const range = { from, to }
-  const read = await readCalls(store, { range, filters, limit: callLimit })
+  const [read, attempts] = await Promise.all([
+    readCalls(store, { range, filters, limit: callLimit }),
+    countAttempts(store, range, filters),
+  ])
   const found =
     read.series.length > 0 ? await runChecks(store, read, { range, filters, dependencies }) : { drafts: [], gaps: [] }
 
@@ -48,7 +52,6 @@ export async function review(store: Store, query: ReviewQuery, mutes: readonly M
   const gaps = [...gapsIn(read, range), ...found.gaps].filter(
     ({ series, reason }) => !series || !muteOf(series, reason === 'nesting' ? 'nested_retries' : undefined),
   )
-  const attempts = read.attemptCount
   const share =
     1 -
     (ratio(

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, it } from 'vitest'
 import type { Store } from '../index.ts'
 import { sql } from '../sql.ts'
 import { blockOf, openTestStore, type PartialAttempt, record } from '../test/open.ts'
+import { countAttempts } from './attempt-count.ts'
 import { readCalls } from './calls.ts'
 
 const from = Math.floor(Date.now() / 3_600_000 - 4) * 3_600_000
@@ -23,11 +24,11 @@ const call = (fields: PartialAttempt, ...offsets: number[]): PartialAttempt[] =>
   }))
 
 async function read(service: string, limit?: number) {
-  const { calls, series, attemptCount } = await readCalls(store, { range, filters: [{ service }], limit })
+  const { calls, series } = await readCalls(store, { range, filters: [{ service }], limit })
   const rows = await store.reads.query<{ id: string; correlation: string; numbers: number[]; weight: number }>(sql`
     SELECT sequence_id AS id, correlation_id AS correlation, steps.attempt AS numbers, is_whole, ending, weight, library
     FROM ${calls} ORDER BY id, correlation, steps[1].start_us`)
-  return { rows, series, attemptCount }
+  return { rows, series, attemptCount: await countAttempts(store, range, [{ service }]) }
 }
 
 it('has each call with a failure once, and counts the rest', async () => {

@@ -50,8 +50,8 @@ export interface Calls {
   attempts: Sql
   /** The same as `callAttemptsIn` gives them, which is quicker where first-try successes do not matter. */
   callAttempts: Sql
-  /** How many attempts `attempts` stands for. */
-  attemptCount: number
+  /** Every attempt of `calls` and every summary of such attempts, and perhaps some more. It is quick to read. */
+  failuresAndRetries: Sql
   /** Every series with a failure or a retry in the range. */
   series: SeriesCounts[]
   /** Attempts before this time (epoch ms) have expired. */
@@ -114,9 +114,8 @@ export async function readCalls(store: Pick<Store, 'intake' | 'reads'>, scope: C
     ranges: [{ from: scope.range.to, to: scope.range.to + FOLLOW_MS }],
     where: sql`${matching} AND attempt > 1`,
   })
-  const [counted, [all], watermarks, anyLater] = await Promise.all([
+  const [counted, watermarks, anyLater] = await Promise.all([
     countSeries(store.reads, callAttempts, scope.limit ?? CALL_LIMIT),
-    store.reads.query<{ total: number }>(sql`SELECT sum(weight) AS total FROM ${attempts}`),
     readWatermarks(store.reads),
     store.reads.query(sql`SELECT 1 FROM ${later} LIMIT 1`),
   ])
@@ -133,7 +132,10 @@ export async function readCalls(store: Pick<Store, 'intake' | 'reads'>, scope: C
     calls: sql`(SELECT * FROM ${calls} WHERE steps[1].start_us < ${Math.round(scope.range.to * 1000)})`,
     attempts,
     callAttempts,
-    attemptCount: all?.total ?? 0,
+    failuresAndRetries: await callAttemptsIn(store, {
+      ranges: [{ ...scope.range, to: scope.range.to + FOLLOW_MS }],
+      where: sql`${matching} AND ${FAILED_OR_RETRY}`,
+    }),
     series: counted,
     keptFrom: watermarks.attempts,
     isCurrent,

@@ -28,7 +28,7 @@ interface Measured {
 }
 
 export const noBackoff: Check<Measured> = {
-  sign: { where: sql`(${instant}) OR (${paired})`, least: MIN_WAITS * MOST },
+  sign: { where: sql`attempt = 3 OR (attempt > 1 AND chosen <= ${NEAR_ZERO_MS})`, least: MIN_WAITS * MOST },
   measures: {
     waits: sql`countIf(is_own)`,
     calls: callsWhere(instant),

@@ -7,8 +7,9 @@ import { GROWTH, NEAR_ZERO_MS } from './no-backoff.ts'
 const MIN_WAITS = 10
 /** With fewer waits than this, random ones can bunch by chance, so they must lie closer still. */
 const SURE_FROM = 30
+const LAST_JUDGED = 6
 
-const judged = sql`is_own AND number <= 6`
+const judged = sql`is_own AND number <= ${LAST_JUDGED}`
 
 type ByAttempt<Value> = Record<string, Value>
 
@@ -18,7 +19,7 @@ export const noJitter: Check<{
   quantiles: ByAttempt<[number, number]>
   examples: string[]
 }> = {
-  sign: { where: judged, least: MIN_WAITS },
+  sign: { where: sql`attempt BETWEEN 2 AND ${LAST_JUDGED}`, least: MIN_WAITS },
   measures: {
     waits: sql`sumMapIf(map(number, toUInt32(1)), ${judged})`,
     planned: sql`minMapIf(map(number, toUInt8(is_planned)), ${judged})`,

@@ -18,7 +18,7 @@ export const permanentRetried: Check<{
   otherErrors: number
   examples: string[]
 }> = {
-  sign: { where: wasted, least: MIN_CALLS },
+  sign: { where: sql`error_class = 'permanent'`, least: MIN_CALLS },
   measures: {
     calls: callsWhere(wasted),
     // Summaries do not say which calls recovered, so they get the benefit of the doubt.

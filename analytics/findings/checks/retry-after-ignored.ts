@@ -14,7 +14,7 @@ export const retryAfterIgnored: Check<{
   waited: number
   examples: string[]
 }> = {
-  sign: { where: early, least: MIN_CALLS },
+  sign: { where: sql`retry_after_ms > 0`, least: MIN_CALLS },
   measures: {
     hinted: sql`countIf(hint > 0)`,
     resends: sql`countIf(${early})`,

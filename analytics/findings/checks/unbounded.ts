@@ -22,7 +22,11 @@ export const unbounded: Check<{
   affected: number
   examples: string[]
 }> = {
-  sign: { where: sql`(${tooMany}) OR (${tooLong})`, least: MIN_CALLS },
+  sign: {
+    // A summary tells of the attempt after its own.
+    where: sql`attempt >= ${TOO_MANY_ATTEMPTS - 1} OR (attempt > 1 AND NOT inferred AND chosen NOT BETWEEN 0 AND ${TOO_LONG_MS})`,
+    least: MIN_CALLS,
+  },
   measures: {
     longCalls: callsWhere(tooMany),
     slowCalls: callsWhere(tooLong),

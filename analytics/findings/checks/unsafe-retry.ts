@@ -16,7 +16,7 @@ const risky = <Value>(byError: ByError<Value>): [string, Value][] =>
 const total = (byError: ByError<number>): number => sumOf(risky(byError), ([, resends]) => resends)
 
 export const unsafeRetry: Check<{ all: ByError<number>; declared: ByError<number>; examples: ByError<string[]> }> = {
-  sign: { where: repeated, least: MIN_CALLS },
+  sign: { where: sql`idempotent = 'no' AND outcome != 'success'`, least: MIN_CALLS },
   measures: {
     all: sql`sumMapIf(map(after_type, amount), ${repeated})`,
     declared: sql`sumMapIf(map(after_type, amount), ${repeated} AND NOT inferred)`,
