@@ -3,5 +3,6 @@
  * process, and such an ID names a call only together with its trace or correlation ID.
  */
 export function isRandomId(id: string): boolean {
-  return id.length >= 16 && /\D/.test(id)
+  // One random hex ID in 1,800 has no letter, so only its padding gives a long counter away.
+  return id.length >= 16 && !/^0{6}\d*$/.test(id)
 }

@@ -50,6 +50,20 @@ test('a look-up searches all that is stored, oldest first, and brings nested cal
   expect(await page({ correlationId: 'nothing' })).toEqual({ sequences: [], nextCursor: null, truncated: false })
 })
 
+test('a random sequence ID that happens to have no letter brings its nested calls, and a padded counter does not', async () => {
+  for (const [sequenceId, expected] of [
+    ['7301958246013579', ['outer', 'inner']],
+    ['0000000000000042', ['outer']],
+  ]) {
+    const correlationId = `digits-${sequenceId}`
+    await service.send([
+      ...call(1, { correlationId, sequenceId, operation: 'outer', time: START }),
+      ...call(1, { service: 'b', operation: 'inner', parentSequenceId: sequenceId, time: START + 10 }),
+    ])
+    expect(await operations({ correlationId })).toEqual(expected)
+  }
+})
+
 test('a trace ID in upper case, and a nested call, are found as soon as they are acknowledged', async () => {
   const [outer] = call(0, { operation: 'outer', traceId: 'abcdef12'.repeat(4) })
   await service.send([outer])

@@ -73,6 +73,7 @@ export const SERVER_SETTINGS: Settings = {
 
   // Answers are whole and current, or they fail.
   use_query_cache: 0,
+  use_query_condition_cache: 0,
   limit: 0,
   offset: 0,
   read_overflow_mode: 'throw',
