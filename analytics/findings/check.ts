@@ -11,10 +11,10 @@ export type Verdict = Omit<Draft, keyof OperationSeries | 'library' | 'inferred'
 /** A kind of finding that can be told from one series' resends. See resends.ts for the columns that it may measure. */
 export interface Check<Measured> {
   /**
-   * A series can have this finding only if it has `least` resends, and as many attempts that meet the condition. Beside
-   * an attempt's columns it may use `chosen`: the wait before it, planned or else reported, or -1.
+   * A condition on the totals of a series' failures and retries, without which it cannot have this finding. Beside an
+   * attempt's columns it may use `chosen`: the wait before it, planned or else reported, or -1.
    */
-  sign: { where: Sql; least: number }
+  sign: Sql
   measures: Record<keyof Measured, Sql>
   judge(measured: Measured, libraries: readonly LibraryInUse[]): Verdict | undefined
 }
@@ -22,6 +22,11 @@ export interface Check<Measured> {
 /** Fewer calls than this are an anecdote. */
 export const MIN_CALLS = 5
 export const MAX_EXAMPLES = 3
+
+/** For a sign: the series has this many resends, and as many attempts that meet the condition. */
+export function atLeast(count: number, condition: Sql): Sql {
+  return sql`least(sumIf(weight, if(folded = 0, attempt > 1, outcome = 'retry')), sumIf(weight, ifNull(${condition}, 0))) >= ${count}`
+}
 
 export function resendsWhere(condition: Sql): Sql {
   return sql`sumIf(amount, ${condition})`

@@ -16,12 +16,10 @@ export interface Suspects {
 
 /** Putting attempts together into calls is the costly step, so it is left to the series that may have a finding. */
 export async function readSuspects(db: Database, read: Calls, checks: readonly Check<never>[]): Promise<Suspects[]> {
-  const signs = checks.map(({ sign }) => sql`least(resends, sumIf(weight, ifNull(${sign.where}, 0))) >= ${sign.least}`)
   // Series with the same signs come together, so that few are measured for another's sake.
   const signed = await db.query<{ hash: number; signs: number[] }>(sql`
-    WITH sumIf(weight, if(folded = 0, attempt > 1, outcome = 'retry')) AS resends,
-      multiIf(planned_backoff_ms >= 0, planned_backoff_ms, backoff_ms >= 0, backoff_ms, -1) AS chosen
-    SELECT ${SERIES_HASH} AS hash, ${signs} AS signs FROM ${read.failuresAndRetries}
+    WITH assumeNotNull(multiIf(planned_backoff_ms >= 0, planned_backoff_ms, backoff_ms >= 0, backoff_ms, -1)) AS chosen
+    SELECT ${SERIES_HASH} AS hash, ${checks.map(({ sign }) => sign)} AS signs FROM ${read.failuresAndRetries}
     GROUP BY hash HAVING has(signs, 1) ORDER BY signs, hash`)
 
   const countsOf = new Map<number, SeriesCounts>(read.series.map((counts) => [counts.hash, counts]))

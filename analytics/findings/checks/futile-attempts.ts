@@ -1,8 +1,8 @@
 import { groupBy, sumOf } from '../../../model/lists.ts'
 import { countOf } from '../../../model/numbers.ts'
-import { type OperationSeries, seriesKey } from '../../../model/series.ts'
+import type { OperationSeries } from '../../../model/series.ts'
 import type { Database } from '../../../store/database.ts'
-import type { Calls } from '../../../store/read/calls.ts'
+import { type Calls, SERIES_HASH } from '../../../store/read/calls.ts'
 import { namedCondition, SERIES_COLUMNS } from '../../../store/series.ts'
 import { type Sql, sql } from '../../../store/sql.ts'
 import { advise, LIBRARIES_IN_USE, type LibraryInUse } from '../advice/advise.ts'
@@ -24,6 +24,7 @@ const IS_RETRY = sql`attempt > 1 AND error_class != 'permanent'`
 
 /** A series in which the retries of some number hardly ever succeed. */
 interface Suspect extends OperationSeries {
+  hash: number
   libraries: LibraryInUse[]
   anyInferred: number
   /** Its retries of each number, outages included. */
@@ -31,7 +32,8 @@ interface Suspect extends OperationSeries {
 }
 
 /** The attempts of one number in one series, outside outages. */
-interface NumberedAttempts extends OperationSeries {
+interface NumberedAttempts {
+  hash: number
   number: number
   attempts: number
   successes: number
@@ -45,8 +47,8 @@ export async function futileAttempts(db: Database, { attempts, callAttempts }: C
   // Most series are cleared by then, and the next query is costly even to plan.
   if (suspects.length === 0) return []
   const theirs = sql`(SELECT * FROM ${attempts} WHERE ${namedCondition(suspects)})`
-  const bySeries = groupBy(await readOutsideOutages(db, theirs), seriesKey)
-  return suspects.flatMap((suspect) => judge(suspect, bySeries.get(seriesKey(suspect)) ?? []) ?? [])
+  const bySeries = groupBy(await readOutsideOutages(db, theirs), ({ hash }) => hash)
+  return suspects.flatMap((suspect) => judge(suspect, bySeries.get(suspect.hash) ?? []) ?? [])
 }
 
 function judge(series: Suspect, byNumber: NumberedAttempts[]): Draft | undefined {
@@ -85,7 +87,7 @@ function rescuesInOutages({ totals }: Suspect, from: number): boolean {
 
 function readSuspects(db: Database, attempts: Sql): Promise<Suspect[]> {
   return db.query(sql`
-    SELECT ${SERIES_COLUMNS}, groupUniqArrayArray(in_use) AS libraries,
+    SELECT ${SERIES_COLUMNS}, ${SERIES_HASH} AS hash, groupUniqArrayArray(in_use) AS libraries,
       max(any_inferred) AS anyInferred, groupArray([toUInt64(number), tries, successes]) AS totals
     FROM (
       SELECT ${SERIES_COLUMNS}, ${NUMBER} AS number, ${LIBRARIES_IN_USE} AS in_use, max(toUInt8(inferred)) AS any_inferred,
@@ -98,31 +100,31 @@ function readSuspects(db: Database, attempts: Sql): Promise<Suspect[]> {
 }
 
 function readOutsideOutages(db: Database, attempts: Sql): Promise<NumberedAttempts[]> {
-  const inOrder = sql`PARTITION BY ${SERIES_COLUMNS} ORDER BY`
+  const inOrder = sql`PARTITION BY hash ORDER BY`
   return db.query(sql`
-    SELECT ${SERIES_COLUMNS}, entry.1 AS number, sum(entry.2) AS attempts, sum(entry.3) AS successes,
+    SELECT hash, entry.1 AS number, sum(entry.2) AS attempts, sum(entry.3) AS successes,
       uniqExact(period) AS periods, ${examplesWhere(sql`1`, sql`entry.4`)} AS examples
     FROM (
-      SELECT ${SERIES_COLUMNS}, period, groupArrayArray(entries) AS entries,
+      SELECT hash, period, groupArrayArray(entries) AS entries,
         max(sum(succeeded) < ${OUTAGE_BELOW} * sum(calls))
           OVER (${inOrder} period ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING) AS near_outage
       FROM (
-        SELECT ${SERIES_COLUMNS}, second, sumIf(tries, number = 1) AS calls, sum(wins) AS succeeded,
+        SELECT hash, second, sumIf(tries, number = 1) AS calls, sum(wins) AS succeeded,
           groupArrayIf((number, retries, wins, example), retries > 0) AS entries,
           intDiv(sum(calls) OVER (${inOrder} second), ${PERIOD_CALLS}) AS period
         FROM (
-          SELECT ${SERIES_COLUMNS}, toUnixTimestamp(start_time) AS second, ${NUMBER} AS number,
+          SELECT ${SERIES_HASH} AS hash, toUnixTimestamp(start_time) AS second, ${NUMBER} AS number,
             sum(weight) AS tries, sumIf(weight, ${IS_RETRY}) AS retries, sumIf(weight, outcome = 'success') AS wins,
             minIf(correlation_id, ${IS_RETRY} AND folded = 0 AND outcome != 'success') AS example
           FROM ${attempts}
-          GROUP BY ${SERIES_COLUMNS}, second, number
+          GROUP BY hash, second, number
         )
-        GROUP BY ${SERIES_COLUMNS}, second
+        GROUP BY hash, second
       )
-      GROUP BY ${SERIES_COLUMNS}, period
+      GROUP BY hash, period
     )
     ARRAY JOIN entries AS entry
     WHERE NOT near_outage
-    GROUP BY ${SERIES_COLUMNS}, number
+    GROUP BY hash, number
     ORDER BY number`)
 }

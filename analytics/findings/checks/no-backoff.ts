@@ -1,7 +1,7 @@
 import { countOf, formatDuration, formatPercent } from '../../../model/numbers.ts'
 import { sql } from '../../../store/sql.ts'
 import { advise, firstWait } from '../advice/advise.ts'
-import { type Check, callsWhere, examplesWhere, type Verdict } from '../check.ts'
+import { atLeast, type Check, callsWhere, examplesWhere, type Verdict } from '../check.ts'
 
 const MIN_WAITS = 10
 export const NEAR_ZERO_MS = 10
@@ -28,7 +28,7 @@ interface Measured {
 }
 
 export const noBackoff: Check<Measured> = {
-  sign: { where: sql`attempt = 3 OR (attempt > 1 AND chosen <= ${NEAR_ZERO_MS})`, least: MIN_WAITS * MOST },
+  sign: atLeast(MIN_WAITS * MOST, sql`attempt = 3 OR (attempt > 1 AND chosen <= ${NEAR_ZERO_MS})`),
   measures: {
     waits: sql`countIf(is_own)`,
     calls: callsWhere(instant),

@@ -1,7 +1,7 @@
 import { countOf } from '../../../model/numbers.ts'
 import { sql } from '../../../store/sql.ts'
 import { advise } from '../advice/advise.ts'
-import { type Check, callsWhere, examplesWhere, MIN_CALLS, mostCommon, resendsWhere } from '../check.ts'
+import { atLeast, type Check, callsWhere, examplesWhere, MIN_CALLS, mostCommon, resendsWhere } from '../check.ts'
 
 /** Some "permanent" errors do pass, such as a 404 before a write has spread, or a 401 before a token is renewed. */
 const HELPS_FROM = 0.1
@@ -18,7 +18,7 @@ export const permanentRetried: Check<{
   otherErrors: number
   examples: string[]
 }> = {
-  sign: { where: sql`error_class = 'permanent'`, least: MIN_CALLS },
+  sign: atLeast(MIN_CALLS, sql`error_class = 'permanent'`),
   measures: {
     calls: callsWhere(wasted),
     // Summaries do not say which calls recovered, so they get the benefit of the doubt.

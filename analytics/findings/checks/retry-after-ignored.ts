@@ -1,7 +1,7 @@
 import { countOf, formatDuration } from '../../../model/numbers.ts'
 import { sql } from '../../../store/sql.ts'
 import { advise } from '../advice/advise.ts'
-import { type Check, callsWhere, cameEarly, examplesWhere, MIN_CALLS } from '../check.ts'
+import { atLeast, type Check, callsWhere, cameEarly, examplesWhere, MIN_CALLS } from '../check.ts'
 
 const early = sql`hint > 0 AND ${cameEarly(sql`waited`, sql`hint`)}`
 
@@ -14,7 +14,7 @@ export const retryAfterIgnored: Check<{
   waited: number
   examples: string[]
 }> = {
-  sign: { where: sql`retry_after_ms > 0`, least: MIN_CALLS },
+  sign: atLeast(MIN_CALLS, sql`retry_after_ms > 0`),
   measures: {
     hinted: sql`countIf(hint > 0)`,
     resends: sql`countIf(${early})`,

@@ -1,7 +1,7 @@
 import { countOf, formatDuration } from '../../../model/numbers.ts'
 import { sql } from '../../../store/sql.ts'
 import { advise } from '../advice/advise.ts'
-import { type Check, callsWhere, examplesWhere, resendsWhere } from '../check.ts'
+import { atLeast, type Check, callsWhere, examplesWhere, resendsWhere } from '../check.ts'
 
 const SENSIBLE_ATTEMPTS = 5
 const TOO_MANY_ATTEMPTS = 8
@@ -22,11 +22,11 @@ export const unbounded: Check<{
   affected: number
   examples: string[]
 }> = {
-  sign: {
-    // A summary tells of the attempt after its own.
-    where: sql`attempt >= ${TOO_MANY_ATTEMPTS - 1} OR (attempt > 1 AND NOT inferred AND chosen NOT BETWEEN 0 AND ${TOO_LONG_MS})`,
-    least: MIN_CALLS,
-  },
+  // A summary tells of the attempt after its own.
+  sign: atLeast(
+    MIN_CALLS,
+    sql`attempt >= ${TOO_MANY_ATTEMPTS - 1} OR (attempt > 1 AND NOT inferred AND chosen NOT BETWEEN 0 AND ${TOO_LONG_MS})`,
+  ),
   measures: {
     longCalls: callsWhere(tooMany),
     slowCalls: callsWhere(tooLong),

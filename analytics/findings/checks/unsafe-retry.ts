@@ -3,7 +3,7 @@ import { distinct, sumOf } from '../../../model/lists.ts'
 import { countOf } from '../../../model/numbers.ts'
 import { sql } from '../../../store/sql.ts'
 import { advise } from '../advice/advise.ts'
-import { type Check, MAX_EXAMPLES, MIN_CALLS, mostCommon } from '../check.ts'
+import { atLeast, type Check, MAX_EXAMPLES, MIN_CALLS, mostCommon } from '../check.ts'
 
 // A 4xx or a throttle is the server's refusal, so nothing was applied. A summary that names no error proves nothing.
 const repeated = sql`after_idempotent = 'no' AND after_status NOT BETWEEN 400 AND 499 AND after_class != 'throttle'
@@ -16,7 +16,7 @@ const risky = <Value>(byError: ByError<Value>): [string, Value][] =>
 const total = (byError: ByError<number>): number => sumOf(risky(byError), ([, resends]) => resends)
 
 export const unsafeRetry: Check<{ all: ByError<number>; declared: ByError<number>; examples: ByError<string[]> }> = {
-  sign: { where: sql`idempotent = 'no' AND outcome != 'success'`, least: MIN_CALLS },
+  sign: atLeast(MIN_CALLS, sql`idempotent = 'no' AND outcome != 'success'`),
   measures: {
     all: sql`sumMapIf(map(after_type, amount), ${repeated})`,
     declared: sql`sumMapIf(map(after_type, amount), ${repeated} AND NOT inferred)`,
