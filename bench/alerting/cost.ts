@@ -68,7 +68,8 @@ async function fill(store: Store, { environment, series, from, to, flaky, outage
 /** The live evaluator and the heaviest requests, on the real embedded engine. */
 export async function measureCosts(series: number, dayMs = DAY_MS): Promise<Record<string, Cost>> {
   const dataDir = await mkdtemp(join(tmpdir(), 'retrylens-bench-'))
-  const store = await openStore({ dataDir })
+  // For making up a day of rollups at once. The limits of each query stay.
+  const store = await openStore({ dataDir, engineMemoryBytes: 4 * 2 ** 30 })
   try {
     const config = new ConfigHolder()
     const alerting = new Alerting({
